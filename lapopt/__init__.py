@@ -1,0 +1,27 @@
+"""Minimum-lap-time optimisation on 3D circuits."""
+
+from importlib import import_module
+from typing import Any
+
+from lapopt.errors import InputError, LapoptError, SolveError
+
+__version__ = "0.1.0"
+
+# Public names load on first use, so that `import lapopt` and `lapopt --help` are instant.
+_HOMES = {
+    "Track": "track.track",
+    "TrackJoint": "track.joint",
+    "load_track": "track.load",
+}
+
+__all__ = ["InputError", "LapoptError", "SolveError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lapopt' has no attribute '{name}'")
+    return getattr(import_module(f"lapopt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,28 @@
+"""Options and printing that the commands share."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
+
+
+def note(message: str) -> None:
+    """Progress and remarks go to standard error, so that standard output holds only results."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def emit(result: Mapping[str, Any], as_json: bool, text: str | None = None) -> None:
+    """Print a command's result: as JSON, as `text`, or else one line per key."""
+    if as_json:
+        print(json.dumps(result, allow_nan=False))
+    elif text is not None:
+        print(text)
+    else:
+        width = max(map(len, result))
+        for key, value in result.items():
+            print(f"{key:<{width}}  {f'{value:.6g}' if isinstance(value, float) else value}")

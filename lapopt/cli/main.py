@@ -1,0 +1,42 @@
+"""The `lapopt` command: its subcommands and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from lapopt.cli.common import emit, note
+from lapopt.errors import LapoptError, SolveError
+
+# Each module has `register(app)`, and imports the library only inside its commands.
+COMMAND_MODULES = [
+    "track",
+]
+BAD_INPUT, NO_SOLUTION = 2, 3
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Minimum-lap-time optimisation on 3D circuits.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in COMMAND_MODULES:
+        import_module(f"lapopt.cli.{module}").register(app)
+    return app
+
+
+def main() -> None:
+    # The matrices are small: more BLAS threads only cost start-up time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        build_app()(prog_name="lapopt")
+    except LapoptError as error:
+        unsolved = isinstance(error, SolveError)
+        note(f"error: {error}")
+        if "--json" in sys.argv:
+            emit({"status": "failed" if unsolved else "bad_input", "error": str(error)}, True)
+        sys.exit(NO_SOLUTION if unsolved else BAD_INPUT)

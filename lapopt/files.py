@@ -1,0 +1,75 @@
+"""Reading users' files, and writing so that nothing is ever left half-written."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from lapopt.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+MAX_TEXT_BYTES = 200_000_000
+
+
+def read_text(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The content of a UTF-8 text file. Raises InputError if it is unreadable or too large."""
+    try:
+        if Path(path).stat().st_size > max_bytes:
+            raise InputError(f"the file is larger than the limit of {max_bytes / 1e6:g} MB", path)
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read the file ({error.strerror})", path) from error
+    except UnicodeDecodeError as error:
+        cause = "this is not UTF-8 text; save the file as UTF-8"
+        raise InputError(cause, path, f"byte {error.start}") from error
+
+
+def refuse_existing(path: PathLike, overwrite: bool = False) -> None:
+    """Raise InputError if writing to `path` would replace something. An empty folder is free."""
+    target = Path(path)
+    occupied = any(target.iterdir()) if target.is_dir() else target.exists()
+    if occupied and not overwrite:
+        raise InputError("already exists; choose another name or ask for --overwrite", path)
+
+
+@contextmanager
+def atomic_path(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, with the same suffix, that becomes `path` if the block succeeds.
+
+    The block may create a file or a folder there. `overwrite` only ever replaces a file.
+    """
+    target = Path(path).resolve()
+    refuse_existing(path, overwrite)
+    temporary = target.with_name(f".{target.stem}-{uuid.uuid4().hex[:8]}.part{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        refuse_existing(path, overwrite)
+        if temporary.is_dir() and target.is_dir():
+            target.rmdir()
+        temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write here ({error.strerror or error})", path) from error
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary, ignore_errors=True)
+        elif temporary.exists():
+            temporary.unlink()
+
+
+def cache_dir(section: str) -> Path:
+    """A folder of the per-user cache, which LAPOPT_CACHE moves. It may not exist yet."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("LAPOPT_CACHE") or user_cache_path("lapopt")) / section
+
+
+def bundled(kind: str) -> dict[str, Path]:
+    """The bundled `tracks`, `vehicles` or `problems`, by name."""
+    package = Path(__file__).parent
+    # A checkout keeps them at its top, where they are edited; a wheel holds them inside.
+    root = package / "data" if (package / "data").is_dir() else package.parent
+    return {path.stem: path for path in sorted((root / kind).glob("*.toml"))}

@@ -1,0 +1,1 @@
+"""Compiled C, cached by content, for the hot loops."""

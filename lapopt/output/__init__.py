@@ -1,0 +1,1 @@
+"""Run folders, exports, plots and reports."""

@@ -1,0 +1,66 @@
+"""Validated TOML input: the base of every settings class, and errors that name the key."""
+
+import tomllib
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from lapopt.errors import InputError, suggest
+from lapopt.files import PathLike, read_text
+
+MAX_TOML_BYTES = 5_000_000
+
+
+class Section(BaseModel):
+    """An immutable table of settings that refuses unknown keys and non-finite numbers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        folded = {str(key).lower(): value for key, value in data.items()}
+        if len(folded) < len(data):
+            raise ValueError("a key is given twice, in different letter case")
+        for key in folded:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
+        return folded
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _no_truth_as_number(cls, value: Any, handler: Any) -> Any:
+        result = handler(value)
+        if isinstance(value, bool) and not isinstance(result, bool):
+            raise ValueError("expected a number, not true or false")
+        return result
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    """The tables of a TOML file. Raises InputError with the line of a syntax error."""
+    try:
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        hint = "text needs quotes, and numbers a decimal point and no unit"
+        raise InputError(f"not valid TOML: {error}; {hint}", path) from error
+    except RecursionError as error:
+        raise InputError("arrays or tables are nested too deeply", path) from error
+
+
+def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> SectionT:
+    """`data` as a `kind`. Raises InputError naming the file, the dotted key and the cause."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "missing":
+            cause = "this key is required"
+        elif not isinstance(first["input"], dict):
+            cause += f" (got {first['input']!r:.60})"
+        raise InputError(cause, file, ".".join(map(str, first["loc"]))) from error

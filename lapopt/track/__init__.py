@@ -1,0 +1,1 @@
+"""The road: splines, surface, joint, fitting and readers."""

@@ -1,0 +1,1 @@
+"""Cars: the model contract, the vehicle file, its parts and its models."""

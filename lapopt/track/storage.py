@@ -1,0 +1,87 @@
+"""The fitted-track file: NumPy's NPZ, with a JSON header and a format version."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.errors import InputError
+from lapopt.files import PathLike, atomic_path
+from lapopt.track.geo import GeoReference
+from lapopt.track.spline import ORDER, Spline
+from lapopt.track.track import Edges, Residuals, Track
+
+FORMAT, VERSION = "lapopt track", 1
+MAX_UNPACKED_BYTES = 500_000_000
+_DAMAGE = (KeyError, ValueError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def write_track(track: Track, path: PathLike, overwrite: bool = False) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": track.name,
+        "closed": track.closed,
+        "geo": track.geo and asdict(track.geo),
+        "source": track.source,
+        "notes": track.notes,
+    }
+    with atomic_path(path, overwrite) as temporary, temporary.open("wb") as stream:
+        np.savez(
+            stream,
+            header=json.dumps(header),
+            knots=track.surface.knots,
+            coefficients=track.surface.coefficients,
+            edges=[track.edges.left, track.edges.right],
+            residuals=[track.residuals.edge, track.residuals.height],
+        )
+
+
+def read_track(path: PathLike) -> Track:
+    """Raises InputError if the file is no track, is damaged, or is of a newer version."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"unpacks to over {MAX_UNPACKED_BYTES / 1e6:g} MB", path)
+        with np.load(path, allow_pickle=False) as arrays:
+            header = json.loads(str(arrays["header"]))
+            _check_version(header, path)
+            return _assemble(header, *(arrays[name] for name in _ARRAYS))
+    except OSError as error:
+        raise InputError(f"cannot read the file ({error.strerror})", path) from error
+    except _DAMAGE as error:
+        raise InputError("not a fitted lapopt track, or damaged", path) from error
+
+
+_ARRAYS = ("knots", "coefficients", "edges", "residuals")
+
+
+def _check_version(header: dict[str, Any], path: PathLike) -> None:
+    if header["format"] != FORMAT:
+        raise ValueError("another format")
+    if header["version"] > VERSION:
+        cause = f"format version {header['version']} is newer than {VERSION}; upgrade lapopt"
+        raise InputError(cause, path)
+
+
+def _assemble(
+    header: dict[str, Any], knots: Array, coefficients: Array, edges: Array, residuals: Array
+) -> Track:
+    finite = all(np.isfinite(part).all() for part in (knots, coefficients, edges, residuals))
+    matching = coefficients.shape == (ORDER, len(knots) - 1, 6) and edges.shape == residuals.shape
+    if not (finite and matching and np.diff(knots).min() > 0 and knots[0] == 0):
+        raise ValueError("inconsistent arrays")
+    closed, (left, right) = bool(header["closed"]), edges
+    return Track(
+        str(header["name"]),
+        Spline(knots, coefficients, closed),
+        Edges(np.linspace(0, knots[-1], len(left)), left, right, closed),
+        Residuals(*residuals),
+        GeoReference(**header["geo"]) if header["geo"] else None,
+        str(header["source"]),
+        tuple(map(str, header["notes"])),
+    )

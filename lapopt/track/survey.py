@@ -1,0 +1,155 @@
+"""What every format is turned into before the fit: the road as closely spaced rungs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lapopt.arrays import Array
+from lapopt.errors import InputError
+from lapopt.track.closure import settle_ends
+from lapopt.track.geo import GeoReference
+from lapopt.track.plane import cross, leftward, norm
+from lapopt.track.polyline import Subdivision, chords, distances, trim_loops, turns
+from lapopt.track.relief import smooth_heights
+
+RUNGS_PER_WIDTH = 24
+MAX_RUNGS = 2_000_000
+MAX_COORDINATE = 1e8
+MAX_BANK = np.radians(60)
+# Where heights are given along a rung, from right (0) to left (1): four points fix a cubic.
+ACROSS = np.array([0.07, 0.31, 0.69, 0.93])
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Rung i runs from right[i] to left[i] in plan, and has the smooth heights[i] at ACROSS.
+
+    `scale` is the length that all spacings follow: the typical width, unless the road is very
+    narrow for its bends. `height_error` is how far smoothing moved the measured heights.
+    """
+
+    left: Array
+    right: Array
+    closed: bool
+    scale: float
+    heights: Array | None = None
+    height_error: Array | None = None
+    geo: GeoReference | None = None
+    notes: tuple[str, ...] = ()
+    start: Array | None = None
+
+    @property
+    def middle(self) -> Array:
+        return (self.left + self.right) / 2
+
+
+def survey_centreline(
+    x: ArrayLike,
+    y: ArrayLike,
+    right: ArrayLike,
+    left: ArrayLike,
+    z: ArrayLike | None = None,
+    bank: ArrayLike | None = None,
+    closed: bool | None = None,
+    height_noise: float = 0.0,
+) -> Survey:
+    """A centre line with plan widths to each side. A positive `bank` (rad) raises the left edge."""
+    rows = _rows(x, y, 0.0 if z is None else z, right, left, 0.0 if bank is None else bank)
+    _refuse(rows[:, 3] + rows[:, 4] <= 0, rows, "the two widths must add up to more than zero")
+    _refuse(np.abs(rows[:, 5]) > MAX_BANK, rows, "the banking exceeds 60°; give it in radians")
+    width = float(np.median(rows[:, 3] + rows[:, 4]))
+    keep, closed = settle_ends(rows[:, :3], width, closed)
+    rows = rows[keep]
+    scale = road_scale(rows, closed, width)
+    places = Subdivision.of(norm(chords(rows, closed)), closed, scale / RUNGS_PER_WIDTH)
+    centre, forward = places.curve(rows)
+    offsets = places.values(rows[:, 3:5]) * [-1, 1]
+    edges = [centre + offset[:, None] * leftward(forward) for offset in offsets.T]
+    # The heights half a width to each side, so that bank is smoothed in metres like height.
+    sides = rows[:, 2:3] + np.tan(rows[:, 5:6]) * [-scale / 2, scale / 2]
+    across = 0.5 + (offsets[:, :1] * (1 - ACROSS) + offsets[:, 1:] * ACROSS) / scale
+    return Survey(
+        trim_loops(edges[1], forward, closed, 5 * RUNGS_PER_WIDTH),
+        trim_loops(edges[0], forward, closed, 5 * RUNGS_PER_WIDTH),
+        closed,
+        scale,
+        *_heights(places, sides, across, scale, height_noise),
+        start=centre[0],
+    )
+
+
+def survey_edge_pairs(
+    left: ArrayLike, right: ArrayLike, closed: bool | None = None, height_noise: float = 0.0
+) -> Survey:
+    """Facing points of the two edges, as rows of (x, y) or (x, y, z)."""
+    rows = _rows(*_with_height(left).T, *_with_height(right).T)
+    middle, rung = (rows[:, :3] + rows[:, 3:]) / 2, rows[:, :3] - rows[:, 3:]
+    _refuse(norm(rung) == 0, rows, "the two edges meet")
+    width = float(np.median(norm(rung)))
+    keep, closed = settle_ends(middle, width, closed)
+    rows, middle, step = rows[keep], middle[keep], chords(middle[keep], closed)
+    if cross(step, rung[keep][: len(step)]).sum() < 0:
+        raise InputError("the left edge lies on the right; swap the edges or reverse the points")
+    scale = road_scale(middle, closed, width)
+    places = Subdivision.of(norm(step), closed, scale / RUNGS_PER_WIDTH)
+    forward = places.curve(middle)[1]
+    left_edge, right_edge = (
+        trim_loops(places.curve(edge)[0], forward, closed, 5 * RUNGS_PER_WIDTH)
+        for edge in (rows[:, :2], rows[:, 3:5])
+    )
+    heights = _heights(places, rows[:, [5, 2]], ACROSS, scale, height_noise)
+    return Survey(left_edge, right_edge, closed, scale, *heights)
+
+
+def road_scale(line: Array, closed: bool, width: float) -> float:
+    """The width, or more for a thread of a road. Raises InputError past the limit of size."""
+    length, step = distances(line, closed)[-1], norm(chords(line, closed))
+    tightest = (np.abs(turns(line, closed))[: len(step)] / step).max()
+    scale = max(width, 1 / max(50 * tightest, 200 / length))
+    if length / scale * RUNGS_PER_WIDTH > MAX_RUNGS:
+        limit = MAX_RUNGS // RUNGS_PER_WIDTH
+        raise InputError(f"the track is {length:.4g} m long, over the limit of {limit} widths")
+    if length < width * (np.pi if closed else 0.5):
+        raise InputError(
+            f"the track is only {length:.3g} m long but {width:.3g} m wide; give both in metres"
+        )
+    return float(min(scale, length / 4))
+
+
+def _heights(
+    places: Subdivision, sides: Array, across: Array, scale: float, noise: float
+) -> tuple[Array | None, Array | None]:
+    """Heights and their error at each rung, from the heights of a right and a left side."""
+    if not np.ptp(sides):
+        return (np.full((len(places.chord), 4), sides[0, 0]) if sides.any() else None), None
+    along = np.concatenate([[0], np.cumsum(places.lengths)])
+    smooth = smooth_heights(along, sides, places.distance, places.closed, scale, noise)
+    error = np.abs(smooth - places.values(sides)).max(axis=1)
+    return smooth[:, :1] * (1 - across) + smooth[:, 1:] * across, error
+
+
+def _with_height(points: ArrayLike) -> Array:
+    rows = np.asarray(points, dtype=float)
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+        raise InputError("an edge must be rows of (x, y) or of (x, y, z)")
+    return np.pad(rows, [(0, 0), (0, 3 - rows.shape[1])])
+
+
+def _rows(*columns: ArrayLike) -> Array:
+    try:
+        rows = np.column_stack(np.broadcast_arrays(*columns)).astype(float)
+    except ValueError as error:
+        raise InputError("the columns must be numbers, and equally many of each") from error
+    if len(rows) < 2:
+        raise InputError("a track needs at least two points")
+    absurd = ~(np.abs(rows) < MAX_COORDINATE).all(axis=1)
+    _refuse(absurd, rows, f"every value must be a number below {MAX_COORDINATE:g}")
+    return rows
+
+
+def _refuse(wrong: Array, rows: Array, cause: str) -> None:
+    if wrong.any():
+        index = int(np.argmax(wrong))
+        x, y = rows[index, :2]
+        raise InputError(cause, place=f"point {index + 1} (x = {x:.10g}, y = {y:.10g})")

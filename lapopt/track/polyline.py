@@ -46,20 +46,23 @@ def turns(points: Array, closed: bool) -> Array:
     return angle_between(*_around_points(chords(points, closed), closed))[: len(points)]
 
 
-def _headings(points: Array, closed: bool) -> Array:
-    """The heading at both ends of every chord: that of the circle through three neighbours.
+def _headings(points: Array, closed: bool, corner: float) -> tuple[Array, Array]:
+    """The heading at the start and end of every chord: that of the circle through three points.
 
     A chord much longer than its neighbour is a straight, and takes next to none of the turn.
+    A turn of more than `corner` stays sharp.
     """
-    before, after = _around_points(chords(points, closed), closed)
+    step = chords(points, closed)
+    before, after = _around_points(step, closed)
     ratio = (norm(before) + 1e-12) / (norm(after) + 1e-12)
     share = np.clip(ratio / (1 + ratio), 1 - 8 / 3 * ratio**2, 8 / 3 / ratio**2)
-    arriving, turn = np.arctan2(before[:, 1], before[:, 0]), angle_between(before, after)
-    heading = arriving + share * turn
-    if not closed and len(points) > 2:
-        heading[0] -= share[1] * turn[1]
-        heading[-1] += (1 - share[-2]) * turn[-2]
-    return heading
+    turn = angle_between(before, after)
+    turn[np.abs(turn) > corner] = 0
+    early, late = ((1 - share) * turn)[:-1], (share * turn)[1:]
+    if not closed:
+        early[0], late[-1] = late[0], early[-1]
+    heading = np.arctan2(step[:, 1], step[:, 0])
+    return heading - early, heading + late
 
 
 @dataclass(frozen=True)
@@ -81,17 +84,25 @@ class Subdivision:
             chord, fraction = np.append(chord, chord[-1]), np.append(fraction, 1.0)
         return cls(chord, fraction, lengths, closed)
 
+    @classmethod
+    def at(cls, along: Array, closed: bool, distance: Array) -> "Subdivision":
+        """The places at the given distances on a line whose points lie at `along`."""
+        chord = np.clip(np.searchsorted(along, distance, side="right") - 1, 0, len(along) - 2)
+        lengths = np.diff(along)
+        return cls(chord, (distance - along[chord]) / lengths[chord], lengths, closed)
+
     @property
     def distance(self) -> Array:
         starts = np.cumsum(self.lengths) - self.lengths
         return starts[self.chord] + self.fraction * self.lengths[self.chord]
 
-    def curve(self, points: Array) -> tuple[Array, Array]:
+    def curve(self, points: Array, corner: float = np.pi) -> tuple[Array, Array]:
         """Points and unit tangents of a smooth curve through `points`. Circles stay circles."""
-        tangent = direction(_headings(points, self.closed))
-        bend = angle_between(tangent[:-1], tangent[1:])
-        handle = (norm(chords(points, self.closed)) / np.cos(bend / 4) ** 2)[:, None]
-        point, slope = self._cubic(points[:, :2], handle * tangent[:-1], handle * tangent[1:])
+        start, end = _headings(points, self.closed, corner)
+        handle = (norm(chords(points, self.closed)) / np.cos((end - start) / 4) ** 2)[:, None]
+        point, slope = self._cubic(
+            points[:, :2], handle * direction(start), handle * direction(end)
+        )
         return point, slope / np.maximum(norm(slope), 1e-300)[:, None]
 
     def values(self, rows: Array) -> Array:

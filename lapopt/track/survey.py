@@ -10,10 +10,12 @@ from lapopt.errors import InputError
 from lapopt.track.closure import settle_ends
 from lapopt.track.geo import GeoReference
 from lapopt.track.plane import cross, leftward, norm
-from lapopt.track.polyline import Subdivision, chords, distances, trim_loops, turns
+from lapopt.track.polyline import Subdivision, chords, trim_loops, turns
 from lapopt.track.relief import smooth_heights
 
 RUNGS_PER_WIDTH = 24
+LOOP_REACH = 5 * RUNGS_PER_WIDTH
+CORNER = np.radians(95)
 MAX_RUNGS = 2_000_000
 MAX_COORDINATE = 1e8
 MAX_BANK = np.radians(60)
@@ -61,21 +63,36 @@ def survey_centreline(
     width = float(np.median(rows[:, 3] + rows[:, 4]))
     keep, closed = settle_ends(rows[:, :3], width, closed)
     rows = rows[keep]
-    scale = road_scale(rows, closed, width)
-    places = Subdivision.of(norm(chords(rows, closed)), closed, scale / RUNGS_PER_WIDTH)
-    centre, forward = places.curve(rows)
+    scale = _line_scale(rows, closed, width)
+    centre, forward, rows = _close_enough_to_offset(rows, closed, scale)
+    right_edge, left_edge = (centre + w * leftward(forward) for w in (-rows[:, 3:4], rows[:, 4:5]))
+    places = Subdivision.of(norm(chords(centre, closed)), closed, scale / RUNGS_PER_WIDTH)
     offsets = places.values(rows[:, 3:5]) * [-1, 1]
-    edges = [centre + offset[:, None] * leftward(forward) for offset in offsets.T]
     # The heights half a width to each side, so that bank is smoothed in metres like height.
     sides = rows[:, 2:3] + np.tan(rows[:, 5:6]) * [-scale / 2, scale / 2]
     across = 0.5 + (offsets[:, :1] * (1 - ACROSS) + offsets[:, 1:] * ACROSS) / scale
-    return Survey(
-        trim_loops(edges[1], forward, closed, 5 * RUNGS_PER_WIDTH),
-        trim_loops(edges[0], forward, closed, 5 * RUNGS_PER_WIDTH),
-        closed,
-        scale,
-        *_heights(places, sides, across, scale, height_noise),
-        start=centre[0],
+    heights = _heights(places, sides, across, scale, height_noise)
+    edges = _edges_through(left_edge, right_edge, places)
+    return Survey(*edges, closed, scale, *heights, start=centre[0])
+
+
+def _close_enough_to_offset(rows: Array, closed: bool, scale: float) -> tuple[Array, Array, Array]:
+    """The centre points, their tangents and their rows, with more where they are a width apart."""
+    places = Subdivision.of(norm(chords(rows, closed)), closed, scale)
+    return *places.curve(rows), places.values(rows)
+
+
+def _edges_through(left: Array, right: Array, places: Subdivision) -> tuple[Array, Array]:
+    """Smooth curves through facing points of the edges, with their loops trimmed."""
+    curves = [places.curve(edge, CORNER)[0] for edge in (left, right)]
+    return trimmed(curves[0], curves[1], places.closed)
+
+
+def trimmed(left: Array, right: Array, closed: bool) -> tuple[Array, Array]:
+    """Closely spaced edges without the loops that they make inside tight bends."""
+    forward = leftward(right - left)
+    return trim_loops(left, forward, closed, LOOP_REACH), trim_loops(
+        right, forward, closed, LOOP_REACH
     )
 
 
@@ -91,21 +108,14 @@ def survey_edge_pairs(
     rows, middle, step = rows[keep], middle[keep], chords(middle[keep], closed)
     if cross(step, rung[keep][: len(step)]).sum() < 0:
         raise InputError("the left edge lies on the right; swap the edges or reverse the points")
-    scale = road_scale(middle, closed, width)
+    scale = _line_scale(middle, closed, width)
     places = Subdivision.of(norm(step), closed, scale / RUNGS_PER_WIDTH)
-    forward = places.curve(middle)[1]
-    left_edge, right_edge = (
-        trim_loops(places.curve(edge)[0], forward, closed, 5 * RUNGS_PER_WIDTH)
-        for edge in (rows[:, :2], rows[:, 3:5])
-    )
     heights = _heights(places, rows[:, [5, 2]], ACROSS, scale, height_noise)
-    return Survey(left_edge, right_edge, closed, scale, *heights)
+    return Survey(*_edges_through(rows[:, :2], rows[:, 3:5], places), closed, scale, *heights)
 
 
-def road_scale(line: Array, closed: bool, width: float) -> float:
+def road_scale(length: float, tightest: float, width: float, closed: bool) -> float:
     """The width, or more for a thread of a road. Raises InputError past the limit of size."""
-    length, step = distances(line, closed)[-1], norm(chords(line, closed))
-    tightest = (np.abs(turns(line, closed))[: len(step)] / step).max()
     scale = max(width, 1 / max(50 * tightest, 200 / length))
     if length / scale * RUNGS_PER_WIDTH > MAX_RUNGS:
         limit = MAX_RUNGS // RUNGS_PER_WIDTH
@@ -115,6 +125,12 @@ def road_scale(line: Array, closed: bool, width: float) -> float:
             f"the track is only {length:.3g} m long but {width:.3g} m wide; give both in metres"
         )
     return float(min(scale, length / 4))
+
+
+def _line_scale(line: Array, closed: bool, width: float) -> float:
+    step = norm(chords(line, closed))
+    tightest = (np.abs(turns(line, closed))[: len(step)] / step).max()
+    return road_scale(step.sum(), tightest, width, closed)
 
 
 def _heights(

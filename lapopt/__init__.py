@@ -9,6 +9,18 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that `import lapopt` and `lapopt --help` are instant.
 _HOMES = {
+    "Car": "vehicle.car",
+    "Equations": "vehicle.model",
+    "Lap": "lap",
+    "Model": "vehicle.model",
+    "Outline": "vehicle.model",
+    "Output": "vehicle.model",
+    "Problem": "problem",
+    "Variable": "vehicle.model",
+    "load_lap": "run_folder",
+    "load_problem": "problem",
+    "load_vehicle": "garage",
+    "solve": "solving",
     "Track": "track.track",
     "TrackJoint": "track.joint",
     "load_track": "track.load",

@@ -9,6 +9,9 @@ from typing import Any
 class LapoptError(Exception):
     """Root of every failure that lapopt reports."""
 
+    def to_json(self) -> dict[str, Any]:
+        return {"status": "bad_input", "error": str(self)}
+
 
 class InputError(LapoptError):
     """A file, option or value that cannot be used. Commands exit with 2."""
@@ -43,6 +46,10 @@ class SolveError(LapoptError):
 
     def __str__(self) -> str:
         return self.cause
+
+    def to_json(self) -> dict[str, Any]:
+        place = {"constraint": self.constraint, "distance_m": self.distance}
+        return {"status": "failed", "error": self.cause, **place}
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

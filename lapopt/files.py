@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -58,6 +59,41 @@ def atomic_path(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
             shutil.rmtree(temporary, ignore_errors=True)
         elif temporary.exists():
             temporary.unlink()
+
+
+def refuse_files(folder: PathLike, names: Sequence[str], overwrite: bool = False) -> None:
+    """Raise InputError if `folder` is a file, or holds one of `names` that may not be replaced."""
+    if Path(folder).exists() and not Path(folder).is_dir():
+        raise InputError("this is a file, and a folder is needed", folder)
+    for name in reversed(names):
+        refuse_existing(Path(folder, name), overwrite)
+
+
+@contextmanager
+def atomic_files(folder: PathLike, names: Sequence[str], overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch folder whose files `names` move into `folder` if the block succeeds.
+
+    Other files of the folder stay. The last name marks a complete set: it goes first and comes
+    back last, so that a mixture of old and new files never looks whole.
+    """
+    target = Path(folder)
+    refuse_files(folder, names, overwrite)
+    if not target.exists():
+        with atomic_path(folder) as scratch:
+            scratch.mkdir()
+            yield scratch
+        return
+    try:
+        with tempfile.TemporaryDirectory(dir=target, prefix=".", suffix=".part") as name:
+            yield Path(name)
+            refuse_files(folder, names, overwrite)
+            for file in reversed(names):
+                (target / file).unlink(missing_ok=True)
+            for file in names:
+                if Path(name, file).exists():
+                    Path(name, file).replace(target / file)
+    except OSError as error:
+        raise InputError(f"cannot write here ({error.strerror or error})", folder) from error
 
 
 def cache_dir(section: str) -> Path:

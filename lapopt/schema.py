@@ -1,6 +1,7 @@
 """Validated TOML input: the base of every settings class, and errors that name the key."""
 
 import tomllib
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
@@ -64,3 +65,22 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
         elif not isinstance(first["input"], dict):
             cause += f" (got {first['input']!r:.60})"
         raise InputError(cause, file, ".".join(map(str, first["loc"]))) from error
+
+
+def with_changes(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of nested tables with new values at dotted keys. A number indexes a list."""
+    for key, value in changes.items():
+        data = _changed(data, key.strip().lower().split("."), value, key)
+    return data
+
+
+def _changed(node: Any, path: list[str], value: Any, key: str) -> Any:
+    if not path:
+        return value
+    head, *rest = path
+    if isinstance(node, list | tuple):
+        if not head.isdecimal() or int(head) >= len(node):
+            raise InputError(f"'{head}' is not an index from 0 to {len(node) - 1}", place=key)
+        return [_changed(x, rest, value, key) if k == int(head) else x for k, x in enumerate(node)]
+    table = node if isinstance(node, dict) else {}
+    return {**table, head: _changed(table.get(head), rest, value, key)}

@@ -11,6 +11,7 @@ from lapopt.errors import LapoptError, SolveError
 
 # Each module has `register(app)`, and imports the library only inside its commands.
 COMMAND_MODULES = [
+    "solve",
     "track",
 ]
 BAD_INPUT, NO_SOLUTION = 2, 3
@@ -35,8 +36,7 @@ def main() -> None:
     try:
         build_app()(prog_name="lapopt")
     except LapoptError as error:
-        unsolved = isinstance(error, SolveError)
-        note(f"error: {error}")
+        note("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
         if "--json" in sys.argv:
-            emit({"status": "failed" if unsolved else "bad_input", "error": str(error)}, True)
-        sys.exit(NO_SOLUTION if unsolved else BAD_INPUT)
+            emit(error.to_json(), True)
+        sys.exit(NO_SOLUTION if isinstance(error, SolveError) else BAD_INPUT)

@@ -1,0 +1,120 @@
+"""Vehicles of every kind behind one interface: car files, and users' own models."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from lapopt.errors import InputError, suggest
+from lapopt.files import PathLike, bundled
+from lapopt.schema import read_toml, validate
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.model import Model
+
+
+class Vehicle(Protocol):
+    """What problems and studies need of a car."""
+
+    @property
+    def name(self) -> str: ...
+
+    def build(self, model: str | None = None) -> Model:
+        """The named model of this vehicle, or its default one."""
+
+    def numbers(self) -> dict[str, float]:
+        """Every real-valued setting by its dotted key."""
+
+    def changed(self, changes: Mapping[str, Any]) -> "Vehicle":
+        """A copy with new values at dotted keys."""
+
+    def to_table(self) -> dict[str, Any]:
+        """The `[vehicle]` table of a problem file that gives this vehicle back."""
+
+
+@dataclass(frozen=True)
+class CustomVehicle:
+    """A `Model` from a user's script. Its settings are its parameters."""
+
+    model: Model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def build(self, model: str | None = None) -> Model:
+        if model not in (None, self.name):
+            raise InputError(f"'{self.name}' is a model itself; leave this out", place="model")
+        return self.model
+
+    def numbers(self) -> dict[str, float]:
+        return dict(self.model.parameters)
+
+    def changed(self, changes: Mapping[str, Any]) -> "CustomVehicle":
+        for key in changes:
+            if key not in self.model.parameters:
+                raise InputError(f"unknown key. {suggest(key, self.model.parameters)}", place=key)
+        twin = copy.copy(self.model)
+        twin.parameters = {**twin.parameters, **{key: float(x) for key, x in changes.items()}}
+        return CustomVehicle(twin)
+
+    def to_table(self) -> dict[str, Any]:
+        return {"python_class": type(self.model).__qualname__, "parameters": self.numbers()}
+
+
+VehicleSource = Vehicle | Model | PathLike | Mapping[str, Any]
+
+
+def load_vehicle(source: VehicleSource, within: PathLike | None = None) -> Vehicle:
+    """A bundled name, a vehicle file, a table like a vehicle file's, or a `Model`.
+
+    A table with a `base` is that vehicle with the table's other keys changed. `within` is the file
+    that holds the name or the table: paths count from its folder. Raises InputError.
+    """
+    if isinstance(source, Model):
+        return CustomVehicle(source)
+    if isinstance(source, Mapping):
+        return _from_table(dict(source), within, [])
+    return _from_file(source, within, []) if isinstance(source, str | Path) else source  # type: ignore[return-value]
+
+
+def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -> Vehicle:
+    names, path = bundled("vehicles"), Path(within or "_").parent / source
+    if not path.is_file() or path.resolve() in parents:
+        if str(source).lower() not in names:
+            cause = (
+                "its `base` leads back to itself"
+                if path.is_file()
+                else "no such vehicle file or name"
+            )
+            raise InputError(f"{cause}. {suggest(str(source), names)}", source)
+        path = names[str(source).lower()]
+    return _from_table(
+        {"name": path.stem, **_folded(read_toml(path))}, path, [*parents, path.resolve()]
+    )
+
+
+def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
+    table = _folded(table)
+    if "python_class" in table:
+        cause = f"this run's model is the Python class {table['python_class']}; solve it from its script"
+        raise InputError(cause, file, "vehicle")
+    if "base" not in table:
+        return validate(Car, table, file)
+    base = _from_file(str(table.pop("base")), file, parents)
+    try:
+        return base.changed(dict(_dotted(table)))
+    except InputError as error:
+        raise InputError(error.cause, error.file or file, error.place) from error
+
+
+def _folded(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in table.items()}
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Any:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,95 @@
+"""Apply one CasADi function to every row of some arrays, compiled where a compiler exists."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cached_property
+
+import casadi as ca
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.native.compiler import load_library
+
+_LOOP = """
+EXPORT void batch(long long rows, const double** in, const long long* strides, double* out) {{
+  const double* arg[{inputs}];
+  static const int width = {width};
+  for (long long row = 0; row < rows; ++row) {{
+    double* res[1] = {{out + row * width}};
+    for (int i = 0; i < {inputs}; ++i) arg[i] = in[i] + row * strides[i];
+    {name}(arg, res, 0, 0, 0);
+  }}
+}}
+EXPORT int batch_width(void) {{ return {width}; }}
+EXPORT const long long* batch_sparsity(void) {{ return {name}_sparsity_out(0); }}
+"""
+
+
+class BatchFunction:
+    """An SX function with dense inputs and one output, evaluated row by row.
+
+    `content` identifies the function. `build` makes it, and is called only if it is not in the
+    cache: deriving a Hessian takes longer than loading it.
+    """
+
+    def __init__(self, content: str, build: Callable[[], ca.Function]) -> None:
+        self._build = build
+        self._library = load_library(content + ca.__version__ + _LOOP, self._source)
+        self.width: int = self._library.batch_width() if self._library else self.function.nnz_out(0)
+
+    @classmethod
+    def of(cls, function: ca.Function) -> "BatchFunction":
+        return cls(function.serialize(), lambda: function)
+
+    @cached_property
+    def function(self) -> ca.Function:
+        return self._build()
+
+    @cached_property
+    def pattern(self) -> tuple[Array, Array]:
+        """The row and the column of each nonzero of the output."""
+        rows, columns = self._sparsity().get_triplet()
+        return np.array(rows, dtype=np.intp), np.array(columns, dtype=np.intp)
+
+    def __call__(self, *inputs: Array) -> Array:
+        """The output's nonzeros for each row. A one-dimensional input is shared by all rows."""
+        arrays = [np.ascontiguousarray(values, dtype=float) for values in inputs]
+        out = np.empty((len(arrays[0]), self.width))
+        if out.size == 0:
+            return out
+        if self._library is None:
+            return self._interpret(arrays, out)
+        count = len(arrays)
+        self._library.batch(
+            ctypes.c_longlong(len(out)),
+            (ctypes.c_void_p * count)(*[a.ctypes.data for a in arrays]),
+            (ctypes.c_longlong * count)(*[a.shape[1] if a.ndim == 2 else 0 for a in arrays]),
+            ctypes.c_void_p(out.ctypes.data),
+        )
+        return out
+
+    def _interpret(self, arrays: list[Array], out: Array) -> Array:
+        rows = [np.tile(a, (len(out), 1)) if a.ndim == 1 else a for a in arrays]
+        buffer, evaluate = self.function.map(len(out)).buffer()
+        for index, values in enumerate(rows):
+            buffer.set_arg(index, memoryview(values.reshape(-1)))
+        buffer.set_res(0, memoryview(out.reshape(-1)))
+        evaluate()
+        return out
+
+    def _sparsity(self) -> ca.Sparsity:
+        if self._library is None:
+            return self.function.sparsity_out(0)
+        self._library.batch_sparsity.restype = ctypes.POINTER(ctypes.c_longlong)
+        packed = self._library.batch_sparsity()
+        # CasADi's compressed form: rows, columns, then 1 if dense or else the column storage.
+        size = 3 if packed[2] == 1 else 3 + packed[1] + self.width
+        return ca.Sparsity.compressed(packed[:size])
+
+    def _source(self) -> str:
+        generator = ca.CodeGenerator("kernel", {"with_export": False})
+        generator.add(self.function)
+        loop = _LOOP.format(
+            name=self.function.name(), inputs=self.function.n_in(), width=self.function.nnz_out(0)
+        )
+        return generator.dump() + loop

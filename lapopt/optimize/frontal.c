@@ -1,0 +1,262 @@
+/* A frontal LDL^T factorisation of IPOPT's step equations, behind the calling convention of MA27.
+
+   A lap's equations couple only neighbouring nodes, so one small dense front can sweep along the
+   track. General sparse solvers spend most of their time managing thousands of tiny fronts.
+   Pivots are 1x1 or 2x2, pass a threshold test or are delayed, and give the inertia (the method of
+   Irons, with the pivoting of Duff and Reid). The caller supplies the order with set_order.
+
+   All state lives in IPOPT's arrays:
+     keep  order[n], position[n], then a flag that the entries are sorted
+     iw    ints and reals used, then start[n + 1], sorted entry[nz], its other variable[nz], pivots
+     a     the matrix's nz values, then the factors
+   A pivot's ints are: size, count, its two variables, count variables, count, size. Its reals are
+   the inverse of the block (1 or 3), then count multipliers for each of its variables. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BAD_CALL = -1, INTS_FULL = -3, REALS_FULL = -4, SINGULAR = -5, HEADER = 2 };
+#define ZERO 1e-25
+/* Delayed pivots are tried again once this many more have gathered. */
+#define RETRY_AFTER 6
+
+static _Thread_local const int *given_order;
+static _Thread_local int given_size;
+
+typedef struct {
+  double *values;             /* capacity x capacity, both triangles */
+  double *first, *second;     /* the pivot's rows */
+  int *variable, *pending;    /* the variable in each slot or -1; the fully summed slots */
+  int *touched, *slot;        /* scratch; the slot of each variable or -1 */
+  int capacity, top, waiting, negatives, status;
+  int *ints, *ints_end;
+  double *reals, *reals_end, threshold;
+} Front;
+
+static double *row(const Front *f, int slot) { return f->values + (size_t)slot * f->capacity; }
+
+static int grow(Front *f) {
+  int capacity = f->capacity ? 2 * f->capacity + 8 : 72;
+  size_t reals = (size_t)capacity * (capacity + 2);
+  double *values = calloc(1, reals * sizeof(double) + 3 * (size_t)capacity * sizeof(int));
+  if (!values) return 0;
+  int *variable = (int *)(values + reals);
+  for (int i = 0; i < f->top; ++i) {
+    memcpy(values + (size_t)i * capacity, row(f, i), f->top * sizeof(double));
+    variable[i] = f->variable[i];
+  }
+  for (int i = 0; i < f->waiting; ++i) variable[capacity + i] = f->pending[i];
+  free(f->values);
+  f->values = values, f->first = values + reals - 2 * capacity, f->second = f->first + capacity;
+  f->variable = variable, f->pending = variable + capacity, f->touched = variable + 2 * capacity;
+  f->capacity = capacity;
+  return 1;
+}
+
+static int slot_of(Front *f, int variable) {
+  if (f->slot[variable] >= 0) return f->slot[variable];
+  int slot = 0;
+  while (slot < f->top && f->variable[slot] >= 0) ++slot;
+  if (slot == f->capacity && !grow(f)) return f->status = BAD_CALL, 0;
+  if (slot == f->top) ++f->top;
+  f->variable[slot] = variable;
+  return f->slot[variable] = slot;
+}
+
+static double largest_except(const Front *f, int p, int q) {
+  double *r = row(f, p), at_p = r[p], at_q = r[q], even = 0, odd = 0;
+  r[p] = r[q] = 0;
+  for (int j = 0; j < f->top; j += 2) {
+    even = fabs(r[j]) > even ? fabs(r[j]) : even;
+    odd = fabs(r[j + 1]) > odd ? fabs(r[j + 1]) : odd;
+  }
+  r[p] = at_p, r[q] = at_q;
+  return even > odd ? even : odd;
+}
+
+/* Move a pivot's row out of the front, and free its slot. */
+static void take(Front *f, int p, double *into) {
+  memcpy(into, row(f, p), f->top * sizeof(double));
+  memset(row(f, p), 0, f->top * sizeof(double));
+  for (int i = 0; i < f->top; ++i) row(f, i)[p] = 0;
+  f->variable[p] = -1;
+  for (int k = f->waiting - 1; k >= 0; --k)
+    if (f->pending[k] == p) {
+      f->pending[k] = f->pending[--f->waiting];
+      break;
+    }
+}
+
+static void subtract(Front *f, int count, const double *multipliers, const double *restrict pivot) {
+  const int top = f->top, *touched = f->touched;
+  for (int k = 0; k < count; ++k) {
+    double *restrict r = row(f, touched[k]), m = multipliers[k];
+    if (m == 0) continue;
+    if (3 * count > top)
+      for (int j = 0; j < top; ++j) r[j] -= m * pivot[j];
+    else
+      for (int j = 0; j < count; ++j) r[touched[j]] -= m * pivot[touched[j]];
+  }
+}
+
+/* Eliminate slot p alone if q == p, or else the pair. */
+static void eliminate(Front *f, int p, int q) {
+  int size = p == q ? 1 : 2, count = 0, *ints = f->ints;
+  if (ints + f->top + 6 > f->ints_end) f->status = INTS_FULL;
+  if (f->reals + 2 * f->top + 3 > f->reals_end) f->status = REALS_FULL;
+  if (f->status) return;
+  double a = row(f, p)[p], b = row(f, p)[q], c = row(f, q)[q], *d = f->reals;
+  double *x = f->first, *y = size == 1 ? x : f->second, *l = d + 2 * size - 1;
+  ints[2] = f->variable[p], ints[3] = f->variable[q];
+  take(f, p, x);
+  if (size == 2) take(f, q, y);
+  x[p] = x[q] = y[p] = y[q] = 0;
+  for (int j = 0; j < f->top; ++j) {
+    f->touched[count] = j;
+    count += (x[j] != 0) | (y[j] != 0);
+  }
+  if (size == 1) {
+    d[0] = 1 / a;
+    f->negatives += a < 0;
+    for (int k = 0; k < count; ++k) l[k] = x[f->touched[k]] * d[0];
+  } else {
+    double determinant = a * c - b * b;
+    d[0] = c / determinant, d[1] = -b / determinant, d[2] = a / determinant;
+    f->negatives += determinant < 0 ? 1 : 2 * (a < 0);
+    for (int k = 0; k < count; ++k) {
+      l[k] = d[0] * x[f->touched[k]] + d[1] * y[f->touched[k]];
+      l[count + k] = d[1] * x[f->touched[k]] + d[2] * y[f->touched[k]];
+    }
+    subtract(f, count, l + count, y);
+  }
+  subtract(f, count, l, x);
+  for (int k = 0; k < count; ++k) ints[4 + k] = f->variable[f->touched[k]];
+  ints[0] = ints[5 + count] = size, ints[1] = ints[4 + count] = count;
+  f->ints += count + 6, f->reals = l + size * count;
+  while (f->top && f->variable[f->top - 1] < 0) --f->top;
+}
+
+static int try_pivot(Front *f, int p) {
+  const double *r = row(f, p), a = r[p];
+  if (fabs(a) > ZERO && fabs(a) >= f->threshold * largest_except(f, p, p))
+    return eliminate(f, p, p), !f->status;
+  int q = -1;
+  double b = 0;
+  for (int k = 0; k < f->waiting; ++k)
+    if (f->pending[k] != p && fabs(r[f->pending[k]]) > b) b = fabs(r[q = f->pending[k]]);
+  if (b <= ZERO) return 0;
+  double c = row(f, q)[q], determinant = fabs(a * c - b * b);
+  double beside_p = largest_except(f, p, q), beside_q = largest_except(f, q, p);
+  if (!(determinant > 1e-10 * b * b) ||
+      f->threshold * (fabs(c) * beside_p + b * beside_q) > determinant ||
+      f->threshold * (b * beside_p + fabs(a) * beside_q) > determinant)
+    return 0;
+  return eliminate(f, p, q), !f->status;
+}
+
+static int retry_delayed(Front *f) {
+  int before = f->waiting;
+  for (int k = f->waiting - 1; k >= 0; --k)
+    if (k < f->waiting) try_pivot(f, f->pending[k]);
+  return f->waiting < before;
+}
+
+/* Group the entries by the step at which the earlier of their two variables is summed. */
+static void sort_entries(int n, int nz, const int *rows, const int *columns, const int *position,
+                         int *start) {
+  int *entry = start + n + 1, *other = entry + nz;
+  memset(start, 0, (n + 1) * sizeof(int));
+  for (int pass = 0; pass < 2; ++pass) {
+    for (int k = nz - 1; k >= 0; --k) {
+      int i = rows[k] - 1, j = columns[k] - 1, i_first = position[i] < position[j];
+      int *count = start + position[i_first ? i : j];
+      if (pass) entry[--*count] = k, other[*count] = i_first ? j : i;
+      else ++*count;
+    }
+    for (int step = 0; !pass && step < n; ++step) start[step + 1] += start[step];
+  }
+}
+
+EXPORT void set_order(const int *order, int size) { given_order = order, given_size = size; }
+
+EXPORT void ma27id(int *controls, double *real_controls) {
+  memset(controls, 0, 30 * sizeof(int));
+  memset(real_controls, 0, 5 * sizeof(double));
+}
+
+EXPORT void ma27ad(const int *n, const int *nz, const int *rows, const int *columns, int *iw,
+                   const int *iw_size, int *keep, int *scratch, int *steps, const int *flag,
+                   const int *controls, const double *real_controls, int *info, double *flops) {
+  memset(info, 0, 20 * sizeof(int));
+  if (*n != given_size) {
+    info[0] = BAD_CALL;
+    return;
+  }
+  for (int step = 0; step < *n; ++step) keep[step] = given_order[step], keep[*n + keep[step]] = step;
+  keep[2 * *n] = 0, *steps = 1;
+  info[4] = *nz + 24 * *n, info[5] = HEADER + 2 * *nz + 25 * *n;
+}
+
+EXPORT void ma27bd(const int *size, const int *nonzeros, const int *rows, const int *columns,
+                   double *a, const int *a_size, int *iw, const int *iw_size, int *keep,
+                   const int *steps, int *largest_front, int *scratch, const int *controls,
+                   const double *real_controls, int *info) {
+  const int n = *size, nz = *nonzeros;
+  int *start = iw + HEADER, *entry = start + n + 1, *other = entry + nz, stuck = 0;
+  if (!keep[2 * n]) sort_entries(n, nz, rows, columns, keep + n, start);
+  Front f = {.slot = scratch, .ints = other + nz, .ints_end = iw + *iw_size, .reals = a + nz,
+             .reals_end = a + *a_size, .threshold = real_controls[0]};
+  memset(f.slot, -1, n * sizeof(int));
+  if (!grow(&f)) f.status = BAD_CALL;
+  for (int step = 0; step < n && !f.status; ++step) {
+    int p = slot_of(&f, keep[step]);
+    for (int k = start[step]; k < start[step + 1]; ++k) {
+      int q = slot_of(&f, other[k]);
+      row(&f, q)[p] = row(&f, p)[q] += a[entry[k]];
+    }
+    f.pending[f.waiting++] = p;
+    try_pivot(&f, p);
+    if (f.waiting < stuck) stuck = f.waiting;
+    if (f.waiting >= stuck + RETRY_AFTER) retry_delayed(&f), stuck = f.waiting;
+    /* So many delays mean NaN or a rank defect, and would make the sweep cubic. */
+    if (f.waiting > 600) f.status = SINGULAR;
+  }
+  while (!f.status && f.waiting)
+    if (!retry_delayed(&f) && !f.status) f.status = SINGULAR;
+  free(f.values);
+  /* IPOPT replaces iw when either array is full. */
+  keep[2 * n] = f.status != INTS_FULL && f.status != REALS_FULL;
+  memset(info, 0, 20 * sizeof(int));
+  info[0] = f.status, info[1] = f.status == INTS_FULL ? *iw_size : *a_size, info[14] = f.negatives;
+  iw[0] = (int)(f.ints - iw), iw[1] = (int)(f.reals - a), *largest_front = 1;
+}
+
+EXPORT void ma27cd(const int *n, const double *a, const int *a_size, const int *iw,
+                   const int *iw_size, double *work, const int *largest_front, double *x,
+                   int *scratch, const int *steps, const int *controls, const double *real_controls) {
+  const int nz = iw[HEADER + *n], *first = iw + HEADER + *n + 1 + 2 * nz, *ints = first;
+  const double *reals = a + nz;
+  while (ints < iw + iw[0]) {
+    const int size = ints[0], count = ints[1], *index = ints + 4;
+    const double p = x[ints[2]], q = x[ints[3]], *l = reals + 2 * size - 1;
+    if (size == 1) {
+      x[ints[2]] = reals[0] * p;
+      for (int k = 0; k < count; ++k) x[index[k]] -= l[k] * p;
+    } else {
+      x[ints[2]] = reals[0] * p + reals[1] * q, x[ints[3]] = reals[1] * p + reals[2] * q;
+      for (int k = 0; k < count; ++k) x[index[k]] -= l[k] * p + l[count + k] * q;
+    }
+    ints += count + 6, reals = l + size * count;
+  }
+  while (ints > first) {
+    const int size = ints[-1], count = ints[-2];
+    ints -= count + 6;
+    for (int which = size - 1; which >= 0; --which) {
+      double sum = 0;
+      reals -= count;
+      for (int k = 0; k < count; ++k) sum += reals[k] * x[ints[4 + k]];
+      x[ints[2 + which]] -= sum;
+    }
+    reals -= 2 * size - 1;
+  }
+}

@@ -1,0 +1,165 @@
+"""An NLP that is separable by node: A z + B F(z), where F applies one kernel to each node."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from lapopt.arrays import Array
+from lapopt.vehicle.kernel import Kernel
+
+
+@dataclass(eq=False)
+class SeparableNlp:
+    """Minimise cost·F(z) + ½ zᵀQz within bounds on z and on A z + B F(z).
+
+    z holds the variables of each point in turn, divided by `nominals`. The kernel sees the points
+    from `first_node` on. Derivatives are assembled from its small blocks by constant matrices.
+    """
+
+    kernel: Kernel
+    road: Array
+    nominals: Array
+    first_node: int
+    cost: Array
+    quadratic: sparse.csr_array
+    linear: sparse.csr_array
+    coupling: sparse.csr_array
+    bounds: tuple[Array, Array]
+    row_bounds: tuple[Array, Array]
+    variable_ranks: Array
+    row_ranks: Array
+    """The ranks say in which order a sweep along the track eliminates variables and rows."""
+
+    def __post_init__(self) -> None:
+        self._remembered: dict[str, tuple[Array, Array]] = {}
+
+    def objective(self, z: Array) -> float:
+        return float(self.cost @ self.node_values(z).ravel() + z @ (self.quadratic @ z) / 2)
+
+    def constraints(self, z: Array) -> Array:
+        return self.linear @ z + self.coupling @ self.node_values(z).ravel()
+
+    def gradient(self, z: Array) -> Array:
+        return self._gradient_map @ self._evaluate("jacobian", z).ravel() + self.quadratic @ z
+
+    def jacobian(self, z: Array) -> Array:
+        """The nonzeros of `jacobian_structure`."""
+        return self.jacobian_structure.fill(self._evaluate("jacobian", z).ravel())
+
+    def hessian(self, z: Array, objective_weight: float, multipliers: Array) -> Array:
+        """The nonzeros of `hessian_structure`: the upper triangle of the Lagrangian's Hessian."""
+        weights = objective_weight * self.cost + self._coupling_transposed @ multipliers
+        blocks = self.kernel.hessian(
+            self.physical(z), self.road, weights.reshape(len(self.road), -1)
+        )
+        return self.hessian_structure.fill(blocks.ravel(), objective_weight)
+
+    def complementarity(self, z: Array, row_prices: Array, bound_prices: Array) -> float:
+        """Σ multiplier × distance to its limit: what the barrier adds to the objective, at most."""
+        total = 0.0
+        for values, prices, (lower, upper) in (
+            (z, bound_prices, self.bounds),
+            (self.constraints(z), row_prices, self.row_bounds),
+        ):
+            distance = np.where(prices > 0, upper - values, values - lower)
+            counted = (lower < upper) & np.isfinite(distance)
+            total += np.abs(prices[counted] * distance[counted]).sum()
+        return float(total)
+
+    def node_values(self, z: Array) -> Array:
+        return self._evaluate("value", z)
+
+    def physical(self, z: Array) -> Array:
+        """The variables at the nodes, in SI units."""
+        return z.reshape(-1, len(self.nominals))[self.first_node :] * self.nominals
+
+    def elimination_order(self) -> Array:
+        """The ranks as an order of IPOPT's unknowns, in which a slack precedes its multiplier."""
+        free, equal = np.less(*self.bounds), np.equal(*self.row_bounds)
+        inequalities = self.row_ranks[~equal]
+        # Numbering the rows keeps each slack next to its multiplier.
+        within = np.arange(len(inequalities)) + 1
+        ranks = np.r_[self.variable_ranks[free], inequalities, self.row_ranks[equal], inequalities]
+        return np.lexsort(
+            (np.r_[np.zeros(free.sum()), within, np.zeros(equal.sum()), within], ranks)
+        )
+
+    @cached_property
+    def jacobian_structure(self) -> "Assembly":
+        products = (self.coupling @ self._blocks_by_row).tocoo()
+        columns = self._columns(self.kernel.jacobian_pattern[1])[products.col]
+        return Assembly(self.linear, products.row, columns, products.col, products.data)
+
+    @cached_property
+    def hessian_structure(self) -> "Assembly":
+        i, j = self.kernel.hessian_pattern
+        scales = np.tile(self.nominals[i] * self.nominals[j], len(self.road))
+        sources = np.arange(len(scales))
+        upper = sparse.triu(self.quadratic)
+        return Assembly(upper, self._columns(i), self._columns(j), sources, scales)
+
+    def _evaluate(self, name: str, z: Array) -> Array:
+        # IPOPT asks for the objective and the constraints, or their derivatives, at the same z.
+        if name not in self._remembered or not np.array_equal(self._remembered[name][0], z):
+            result = getattr(self.kernel, name)(self.physical(z), self.road)
+            self._remembered[name] = z.copy(), result
+        return self._remembered[name][1]
+
+    def _columns(self, variables: Array) -> Array:
+        points = np.arange(len(self.road)) + self.first_node
+        return (points[:, None] * len(self.nominals) + variables).ravel()
+
+    @cached_property
+    def _blocks_by_row(self) -> sparse.csr_array:
+        """Takes each nonzero of the Jacobian blocks to its row of F, scaled for z."""
+        rows, variables = self.kernel.jacobian_pattern
+        nodes = len(self.road)
+        targets = (np.arange(nodes)[:, None] * (len(self.cost) // nodes) + rows).ravel()
+        scales, count = np.tile(self.nominals[variables], nodes), len(targets)
+        return sparse.csc_array(
+            (scales, targets, np.arange(count + 1)), (len(self.cost), count)
+        ).tocsr()
+
+    @cached_property
+    def _gradient_map(self) -> sparse.csr_array:
+        weights = self.cost @ self._blocks_by_row
+        used = np.flatnonzero(weights)
+        columns = self._columns(self.kernel.jacobian_pattern[1])[used]
+        return sparse.csr_array(
+            (weights[used], (columns, used)), (self.linear.shape[1], len(weights))
+        )
+
+    @cached_property
+    def _coupling_transposed(self) -> sparse.csr_array:
+        return self.coupling.T.tocsr()
+
+
+class Assembly:
+    """A sparse matrix: `constant`, plus factors × blocks[sources] at (rows, columns)."""
+
+    def __init__(
+        self, constant: sparse.sparray, rows: Array, columns: Array, sources: Array, factors: Array
+    ) -> None:
+        fixed = constant.tocoo()
+        self.shape = height, width = fixed.shape
+        keys = np.r_[columns, fixed.col].astype(np.int64) * height + np.r_[rows, fixed.row]
+        order = np.argsort(keys, kind="stable")
+        is_new = np.append(True, np.diff(keys[order]) > 0)
+        slots = np.empty(len(keys), dtype=np.int32)
+        slots[order] = np.cumsum(is_new) - 1
+        unique = keys[order[is_new]]
+        self.rows = unique % height
+        self.column_starts = np.searchsorted(unique, np.arange(width + 1) * height)
+        self._constant = np.bincount(slots[len(rows) :], fixed.data, len(unique))
+        self._map = sparse.csr_array(
+            (factors, (slots[: len(rows)], sources.astype(np.int32))),
+            (len(unique), int(sources.max(initial=0)) + 1),
+        )
+
+    def fill(self, blocks: Array, constant_weight: float = 1.0) -> Array:
+        """The nonzeros, column by column."""
+        values = self._map @ blocks[: self._map.shape[1]]
+        values += self._constant if constant_weight == 1 else constant_weight * self._constant
+        return values

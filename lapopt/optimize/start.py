@@ -1,0 +1,53 @@
+"""The first mesh and the first guess."""
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.optimize.mesh import Mesh
+from lapopt.optimize.scheme import SCHEMES
+from lapopt.optimize.task import Task
+from lapopt.optimize.trajectory import Trajectory
+
+_FEWEST_INTERVALS = 12
+
+
+def first_mesh(task: Task, fineness: float = 1.0) -> Mesh:
+    """A coarse mesh: a few road widths per interval, and less where the road turns."""
+    track, s = task.track, task.corridor.s
+    scheme = SCHEMES[task.settings.scheme]
+    fine = Mesh(s, scheme, task.start_speed is None, from_rest=task.start_speed == 0)
+    middles = (s[1:] + s[:-1]) / 2
+    longest = max(4 * task.corridor.width, track.length / 2000 * 0 + 0)
+    density = 1 / longest + _spread(np.abs(track.curvature(middles)), 48) / 0.35
+    if fine.from_rest:
+        density += 1 / np.sqrt(middles * longest)
+    parts = density * np.diff(s) * fineness * 2 / scheme.degree
+    return fine.redistributed(parts * max(1.0, _FEWEST_INTERVALS / parts.sum()))
+
+
+def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:
+    """The car rolls along the anchor line at one speed, with all chassis coordinates zero."""
+    model, s = task.model, mesh.points
+    speeds = np.full(len(s), speed)
+    if task.start_speed is not None:
+        # Half a g leads from the given speed to the constant one.
+        change = np.clip(speed**2 - task.start_speed**2, -10 * s, 10 * s)
+        speeds = np.sqrt(task.start_speed**2 + change)
+    values = np.zeros((len(s), len(model.variables)))
+    for name, value in model.rolling(speeds).items():
+        values[:, model.index(name)] = value
+    return Trajectory(mesh, values, model.names, len(model.states))
+
+
+def cautious_speed(task: Task) -> float:
+    """A speed at which any car gets round most of the corners."""
+    curvature = np.quantile(np.abs(task.track.curvature(task.corridor.s)), 0.95)
+    variable = task.model.variables[task.model.index(task.model.speed)]
+    cornering = np.sqrt(9.81 / max(curvature, 1e-9))
+    return float(min(cornering, 1.5 * variable.nominal, 0.8 * variable.upper))
+
+
+def _spread(values: Array, stations: int) -> Array:
+    """A running mean, so that the mesh is fine before and after a corner too."""
+    padded = np.pad(values, stations, mode="edge")
+    return np.convolve(padded, np.hanning(2 * stations + 1) / stations, mode="valid")

@@ -1,0 +1,64 @@
+"""A track, a model and settings: everything that defines the optimal lap."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.errors import InputError
+from lapopt.optimize.corridor import Corridor
+from lapopt.optimize.settings import Settings
+from lapopt.track.road import is_level
+from lapopt.track.track import Track
+from lapopt.vehicle.kernel import Kernel
+from lapopt.vehicle.model import Model
+
+RELATIVE_TOLERANCE = 5e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    track: Track
+    model: Model
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        if self.settings.start == "flying" and not self.track.closed:
+            cause = "a flying lap needs a closed circuit; use a standing or a rolling start"
+            raise InputError(cause, place="start")
+        top_speed = self.model.variables[self.model.index(self.model.speed)].upper
+        if (self.start_speed or 0) > top_speed:
+            cause = f"this is above the car's top speed of {top_speed:g} m/s"
+            raise InputError(cause, place="start_speed")
+
+    @property
+    def start_speed(self) -> float | None:
+        """None for a flying lap, which ends as it began."""
+        if self.settings.start_speed is not None and self.settings.start != "flying":
+            return self.settings.start_speed
+        return None if self.track.closed and self.settings.start != "standing" else 0.0
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return self.model.kernel(is_level(self.track))
+
+    @cached_property
+    def corridor(self) -> Corridor:
+        return Corridor(self.track, self.model, self.settings)
+
+    @cached_property
+    def nominals(self) -> Array:
+        """The size of each variable. That of w comes from the road."""
+        sizes = np.array([variable.nominal for variable in self.model.variables])
+        sizes[self.model.index("w")] = self.corridor.width / 4
+        return sizes
+
+    @property
+    def row_names(self) -> list[str]:
+        """The constraints at each node: defects, residuals and limits."""
+        defects = [f"dynamics of {state.name}" for state in self.model.states]
+        return [*defects, *self.kernel.residuals, *self.kernel.limits]
+
+    def tolerance(self, lap_time: float) -> float:
+        return self.settings.tolerance or RELATIVE_TOLERANCE * lap_time

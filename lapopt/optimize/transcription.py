@@ -1,0 +1,271 @@
+"""Direct collocation: a task on a layout becomes a separable NLP. Nothing here knows about cars."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from lapopt.arrays import Array
+from lapopt.optimize.ipopt import Point
+from lapopt.optimize.layout import EdgeRows, Layout
+from lapopt.optimize.separable import SeparableNlp
+from lapopt.optimize.task import Task
+from lapopt.optimize.trajectory import Prices, Trajectory
+from lapopt.track.road import road_table
+
+# Within one interval, the sweep eliminates these in turn.
+_INEQUALITY, _LOCAL, _RESIDUAL, _STATE, _DEFECT = np.arange(5) / 5
+Term = tuple[Array, Array, Array | float]
+
+
+@dataclass
+class _Rows:
+    """Constraints under construction. A term is (rows, columns, factors), broadcast together."""
+
+    count: int = 0
+    of_z: list[Term] = field(default_factory=list)
+    of_kernel: list[Term] = field(default_factory=list)
+    limits: list[Array] = field(default_factory=list)
+
+    def add(self, lower: Array | float, upper: Array | float, ranks: Array) -> Array:
+        """Append a row for each of `ranks`, and return their indices in that shape."""
+        self.limits.append(np.reshape(np.broadcast_arrays(lower, upper, ranks), (3, -1)))
+        self.count += ranks.size
+        return np.arange(self.count - ranks.size, self.count).reshape(ranks.shape)
+
+    def matrix(self, terms: list[Term], width: int) -> sparse.csr_array:
+        flat = [[part.ravel() for part in np.broadcast_arrays(*term)] for term in terms]
+        rows, columns, factors = (np.concatenate(parts) for parts in zip(*flat, strict=True))
+        return sparse.csr_array((factors, (rows, columns)), (self.count, width))
+
+
+class Transcription:
+    """The NLP, and the translation between its vectors and trajectories.
+
+    The objective is in units of the mean time per node, so that multipliers are of order one on
+    any track. Without `edges` the car is held by bounds on w alone, as if aligned with the road.
+    """
+
+    def __init__(self, task: Task, layout: Layout, edges: EdgeRows | None) -> None:
+        self.task, self.layout, self.edges = task, layout, edges
+        self.mesh = mesh = layout.mesh
+        model, kernel, nodes = task.model, task.kernel, len(mesh.nodes)
+        self.time_unit = float(mesh.weights @ layout.pace) / nodes
+        self._states, self._width = len(model.states), len(model.variables)
+        self._z = np.arange(len(mesh.points) * self._width).reshape(-1, self._width)
+        self._f = np.arange(nodes * (1 + len(task.row_names) + len(kernel.budgets))).reshape(
+            nodes, -1
+        )
+        self._interval = np.arange(nodes) // mesh.scheme.degree
+        self._rows = rows = _Rows()
+        self.node_rows = self._add_node_rows()
+        self.rate_rows = [self._add_rate_rows(k) for k in range(len(model.controls))]
+        self.edge_rows = self._add_edge_rows(edges) if edges else np.zeros(0, int)
+        self.budget_rows = self._add_budget_rows()
+        self._add_constant_rows()
+        cost = np.zeros(self._f.size)
+        cost[self._f[:, 0]] = mesh.weights / self.time_unit
+        lower, upper, ranks = np.hstack(rows.limits)
+        self.nlp = SeparableNlp(
+            kernel,
+            road_table(task.track, mesh.nodes),
+            task.nominals,
+            mesh.first_node,
+            cost,
+            self._smoothing_matrix(),
+            rows.matrix(rows.of_z, self._z.size),
+            rows.matrix(rows.of_kernel, self._f.size),
+            self._bounds(),
+            (lower, upper),
+            self._variable_ranks(),
+            ranks,
+        )
+        del self._rows
+
+    def point(self, trajectory: Trajectory) -> Point:
+        """A trajectory, on any mesh, as a start for IPOPT."""
+        trajectory = trajectory.on(self.mesh)
+        z = np.clip((trajectory.values / self.task.nominals).ravel(), *self.nlp.bounds)
+        if (prices := trajectory.prices) is None:
+            return Point(z)
+        rows, bounds = np.zeros(self.nlp.linear.shape[0]), np.zeros(self._z.shape)
+        rows[self.node_rows] = prices.rows * self._row_measure()
+        bounds[self.mesh.first_node :] = prices.bounds * self._bound_measure()
+        for control, (nodes, pairs) in enumerate(self.rate_rows):
+            rows[pairs] = np.maximum(prices.rates[nodes, control, None] * [1, -1], 0)
+        if self.edges:
+            rows[self.edge_rows] = -self._gathered(prices.edges) * self._edge_unit
+        rows[self.budget_rows] = prices.budgets
+        return Point(z, rows / self.time_unit, bounds.ravel() / self.time_unit)
+
+    def trajectory(self, point: Point) -> Trajectory:
+        assert point.rows is not None and point.bounds is not None
+        values = point.z.reshape(self._z.shape) * self.task.nominals
+        values[: self.mesh.first_node, self._states :] = values[1, self._states :]
+        rows = point.rows * self.time_unit
+        bounds = point.bounds.reshape(self._z.shape)[self.mesh.first_node :] * self.time_unit
+        rates = np.zeros((len(self.mesh.nodes), len(self.rate_rows)))
+        for control, (nodes, pairs) in enumerate(self.rate_rows):
+            rates[nodes, control] = rows[pairs] @ [1, -1]
+        edges, w = np.zeros((len(self.task.corridor.s), 7)), self.task.model.index("w")
+        if self.edges:
+            edges[self.edges.gaps.station, self.edges.gaps.part + 3] = (
+                -rows[self.edge_rows] / self._edge_unit
+            )
+        else:
+            # The bounds on w stood in for the front corners' rows.
+            stations = np.rint(self.mesh.nodes / self.task.corridor.s[1]).astype(int)
+            push = bounds[:, w] / self.task.nominals[w]
+            np.add.at(edges, (stations, 3 + np.where(push > 0, 1, -1)), np.abs(push))
+            bounds[:, w] = 0
+        densities = rows[self.node_rows] / self._row_measure(), bounds / self._bound_measure()
+        prices = Prices(*densities, rates, edges, rows[self.budget_rows])
+        return Trajectory(self.mesh, values, self.task.model.names, self._states, prices)
+
+    def roughness(self, trajectory: Trajectory) -> Array:
+        """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
+        earlier, later, _, durations = self._steps()
+        controls = self._states + np.arange(len(self.task.model.controls))
+        scaled = trajectory.at_nodes[:, controls] / self.task.nominals[controls]
+        return (1 / durations) @ (scaled[later] - scaled[earlier]) ** 2
+
+    def _add_node_rows(self) -> Array:
+        """At each node: D x − (ds/dτ) dx/ds = 0, residuals = 0 and limits ≤ 0."""
+        mesh, kernel, states = self.mesh, self.task.kernel, self._states
+        counts = states, len(kernel.residuals), len(kernel.limits)
+        ranks = self._interval[:, None] + np.repeat([_DEFECT, _RESIDUAL, _INEQUALITY], counts)
+        rows = self._rows.add(np.repeat([0, 0, -np.inf], counts), 0.0, ranks)
+        factors = np.ones(rows.shape)
+        factors[:, :states] = -mesh.stretch[:, None] / self.task.nominals[:states]
+        self._rows.of_kernel.append((rows, self._f[:, 1 : 1 + sum(counts)], factors))
+        slopes = np.tile(mesh.scheme.derivative, (mesh.intervals, 1))[:, :, None]
+        columns = self._z[mesh.support[self._interval], :states]
+        self._rows.of_z.append((rows[:, None, :states], columns, slopes))
+        return rows
+
+    def _add_rate_rows(self, control: int) -> tuple[Array, Array]:
+        """±Δu ≤ max_rate Δt between neighbouring nodes, wherever that could bind."""
+        variable, column = self.task.model.controls[control], self._states + control
+        earlier, later, lengths, durations = self._steps()
+        span = variable.upper - variable.lower
+        binds = (0 < variable.max_rate < np.inf) & (0.5 * variable.max_rate * durations < span)
+        earlier, later = earlier[binds], later[binds]
+        ranks = (
+            np.minimum(self._interval[earlier], self._interval[later])[:, None] + [_INEQUALITY] * 2
+        )
+        rows = self._rows.add(-np.inf, 0.0, ranks)
+        allowance = variable.max_rate / variable.nominal * lengths[binds, None] / 2
+        for nodes, sign in ((later, 1.0), (earlier, -1.0)):
+            columns = self._z[nodes + self.mesh.first_node, column, None]
+            self._rows.of_z.append((rows, columns, sign * np.array([1, -1])))
+            self._rows.of_kernel.append((rows, self._f[nodes, :1], -allowance))
+        return later, rows
+
+    def _add_edge_rows(self, edges: EdgeRows) -> Array:
+        gaps, mesh, model = edges.gaps, self.mesh, self.task.model
+        interval, tau = mesh.locate(self.task.corridor.s[gaps.station])
+        needed = self.layout.pad - gaps.clearance + gaps.by_w * edges.w + gaps.by_yaw * edges.yaw
+        rows = self._rows.add(needed / self._edge_unit, np.inf, interval + _INEQUALITY)
+        for name, gradient in (("w", gaps.by_w), ("yaw", gaps.by_yaw)):
+            if any(state.name == name for state in model.states):
+                column = model.index(name)
+                scale = gradient[:, None] * self.task.nominals[column] / self._edge_unit
+                columns = self._z[mesh.support[interval], column]
+                self._rows.of_z.append((rows[:, None], columns, mesh.scheme.basis(tau) * scale))
+        return rows
+
+    def _add_budget_rows(self) -> Array:
+        count = len(self.task.kernel.budgets)
+        rows = self._rows.add(-np.inf, 1.0, np.full(count, np.inf))
+        columns = self._f[:, self._f.shape[1] - count :]
+        self._rows.of_kernel.append((rows, columns, self.mesh.weights[:, None]))
+        return rows
+
+    def _add_constant_rows(self) -> None:
+        """A control with no rate at all is a design variable: one value for the whole lap."""
+        points = np.arange(self.mesh.first_node, len(self._z))
+        for index, control in enumerate(self.task.model.controls):
+            if control.max_rate == 0:
+                rows = self._rows.add(0.0, 0.0, self._interval[1:] + _RESIDUAL)
+                column = self._z[points, self._states + index]
+                self._rows.of_z += [(rows, column[1:], 1.0), (rows, column[:-1], -1.0)]
+
+    def _smoothing_matrix(self) -> sparse.csr_array:
+        earlier, later, _, durations = self._steps()
+        controls = self._states + np.arange(len(self.task.model.controls))
+        a, b = (
+            self._z[nodes + self.mesh.first_node][:, controls].ravel() for nodes in (earlier, later)
+        )
+        weights = (2 * self.layout.smoothing / durations[:, None] / self.time_unit).ravel()
+        entries = (
+            np.r_[weights, weights, -weights, -weights],
+            (np.r_[a, b, a, b], np.r_[a, b, b, a]),
+        )
+        return sparse.csr_array(entries, (self._z.size, self._z.size))
+
+    def _steps(self) -> tuple[Array, Array, Array, Array]:
+        """Each pair of neighbouring nodes, with the distance and the reference time between."""
+        mesh, pace = self.mesh, self.layout.pace
+        later = np.arange(mesh.first_node, len(mesh.nodes))
+        earlier = (later - 1) % len(mesh.nodes)
+        lengths = np.diff(mesh.nodes, prepend=mesh.breaks[0])[later]
+        return earlier, later, lengths, lengths * (pace[earlier] + pace[later]) / 2
+
+    def _bounds(self) -> tuple[Array, Array]:
+        task, model, w = self.task, self.task.model, self.task.model.index("w")
+        limits = np.array([[v.lower for v in model.variables], [v.upper for v in model.variables]])
+        bounds = np.repeat(limits[:, None], len(self._z), axis=1)
+        right, left = task.corridor.centre_range(self.mesh.points, 0.5 if self.edges else 1.0)
+        spare = (
+            0.005 * task.corridor.width
+            if self.edges
+            else np.maximum(1e-3 * task.corridor.width + right - left, 0)
+        )
+        bounds[0, :, w] = np.maximum(right - spare, limits[0, w])
+        bounds[1, :, w] = np.minimum(left + spare, limits[1, w])
+        if task.start_speed is not None:
+            # The driver chooses where on the start line to stand, and which way to point.
+            rolling = model.rolling(task.start_speed)
+            for column, variable in enumerate(model.variables):
+                if variable.name not in ("w", "yaw"):
+                    bounds[:, 0, column] = rolling.get(variable.name, 0.0)
+        return (bounds[0] / task.nominals).ravel(), (bounds[1] / task.nominals).ravel()
+
+    def _variable_ranks(self) -> Array:
+        ranks, support = np.zeros(self._z.shape), self.mesh.support
+        ranks[self.mesh.first_node :] = self._interval[:, None] + _LOCAL
+        ranks[support[:, :-1], : self._states] = np.arange(len(support))[:, None, None] + _STATE
+        # The lap's last states close the loop, so they wait in the front until the end.
+        ranks[-1, : self._states] = len(support)
+        return ranks.ravel()
+
+    def _row_measure(self) -> Array:
+        """The multiplier of each node row per unit of its price."""
+        measure = np.repeat(self.mesh.weights[:, None], self.node_rows.shape[1], axis=1)
+        measure[:, : self._states] *= (
+            self.task.nominals[: self._states] / self.mesh.stretch[:, None]
+        )
+        return measure
+
+    def _bound_measure(self) -> Array:
+        return self.mesh.weights[:, None] * self.task.nominals
+
+    @property
+    def _edge_unit(self) -> float:
+        return self.task.nominals[self.task.model.index("w")]
+
+    def _gathered(self, edge_prices: Array) -> Array:
+        """Prices by station, each moved to the nearest row on its side."""
+        assert self.edges
+        gaps, gathered = self.edges.gaps, np.zeros(len(self.edge_rows))
+        for part in (-3, -2, -1, 1, 2, 3):
+            stations = np.flatnonzero(edge_prices[:, part + 3])
+            rows = np.flatnonzero(gaps.part == part)
+            if len(rows):
+                between = (gaps.station[rows[1:]] + gaps.station[rows[:-1]]) / 2
+                np.add.at(
+                    gathered,
+                    rows[np.searchsorted(between, stations)],
+                    edge_prices[stations, part + 3],
+                )
+        return gathered

@@ -1,0 +1,159 @@
+"""A problem as users state it: a track, a vehicle, a model and settings, from a file or not."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from lapopt.errors import InputError, suggest
+from lapopt.files import PathLike, bundled
+from lapopt.garage import Vehicle, load_vehicle
+from lapopt.optimize.settings import Settings
+from lapopt.optimize.task import Task
+from lapopt.schema import read_toml, validate, with_changes
+from lapopt.track.load import load_track
+from lapopt.track.track import Track
+
+_PARTS = ("track", "vehicle", "model")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    track: Track
+    vehicle: Vehicle
+    model: str | None = None
+    settings: Settings = field(default_factory=Settings)
+    track_table: Mapping[str, Any] | None = None
+    """The `file` and the options that the track was loaded with, so that they can be changed."""
+
+    def task(self) -> Task:
+        return Task(self.track, self.vehicle.build(self.model), self.settings)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Problem":
+        """A copy with new values at the dotted keys of a problem file. Raises InputError."""
+        groups = _grouped(changes)
+        vehicle = groups["vehicle"].pop("", None)
+        problem = replace(
+            self,
+            vehicle=_changed_vehicle(load_vehicle(vehicle or self.vehicle), groups["vehicle"]),
+            model=_model_name(groups["model"].get("", self.model)),
+            settings=_settings(with_changes(self.settings.model_dump(), groups["settings"])),
+        )
+        if not groups["track"]:
+            return problem
+        source = groups["track"].pop("", self.track_table or self.track)
+        track, table = _track(source, groups["track"], None)
+        return replace(problem, track=track, track_table=table)
+
+    def number(self, key: str) -> float:
+        """The present value of a numeric key. Raises InputError if there is none."""
+        settings = {k: x for k, x in self.settings if isinstance(x, float)}
+        numbers = {f"vehicle.{k}": x for k, x in self.vehicle.numbers().items()} | settings
+        for known, value in numbers.items():
+            if known.lower() == key.lower():
+                return value
+        raise InputError(f"not a number of this problem. {suggest(key, numbers)}", place=key)
+
+    def to_table(self, track_file: str) -> dict[str, Any]:
+        """The content of a problem file that needs only the fitted track `track_file` beside it."""
+        model = {"model": self.model} if self.model else {}
+        settings = self.settings.model_dump(exclude_none=True)
+        return {"track": track_file, **model, **settings, "vehicle": self.vehicle.to_table()}
+
+
+def load_problem(
+    source: PathLike | None = None, changes: Mapping[str, Any] | None = None
+) -> Problem:
+    """A problem file or bundled problem, with `changes` at dotted keys. Raises InputError.
+
+    Without a source, `changes` must name the `track` and the `vehicle`.
+    """
+    file = _problem_file(source) if source is not None else None
+    table = {key.lower(): value for key, value in read_toml(file).items()} if file else {}
+    groups = _grouped(changes or {})
+    sources = {}
+    for part in ("track", "vehicle"):
+        # A path in the file counts from the file's folder, and one given here from the present one.
+        given = groups[part].pop("", None)
+        sources[part] = (table.get(part), file) if given is None else (given, None)
+        if sources[part][0] is None:
+            raise InputError(
+                f"no {part} is given; name one with --{part} or in a problem file", file
+            )
+    own = {key: value for key, value in table.items() if key not in _PARTS}
+    settings = _settings(with_changes(_settings(own, file).model_dump(), groups["settings"]))
+    if not isinstance(sources["vehicle"][0], str | Mapping) and sources["vehicle"][1]:
+        raise InputError("expected a name, a file or a table", file, "vehicle")
+    vehicle = _changed_vehicle(load_vehicle(*sources["vehicle"]), groups["vehicle"])
+    model = _model_name(groups["model"].get("", table.get("model")))
+    track, track_table = _track(sources["track"][0], groups["track"], sources["track"][1])
+    return Problem(track, vehicle, model, settings, track_table)
+
+
+def _problem_file(source: PathLike) -> Path:
+    names, path = bundled("problems"), Path(source)
+    if (path / "problem.toml").is_file():
+        return path / "problem.toml"
+    if path.is_file():
+        return path
+    # `problems/NAME.toml` is how a checkout names it, and works from an installed copy too.
+    if path.stem.lower() in names and path.parent.name in ("", "problems"):
+        return names[path.stem.lower()]
+    raise InputError(f"no such problem file or name. {suggest(path.stem, names)}", source)
+
+
+def _grouped(changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Changes by the part they belong to. The key "" replaces the whole part."""
+    groups: dict[str, dict[str, Any]] = {part: {} for part in (*_PARTS, "settings")}
+    for key, value in changes.items():
+        head, _, rest = key.strip().partition(".")
+        if head.lower() == "model" and rest:
+            raise InputError("the model has no keys of its own", place=key)
+        if head.lower() in _PARTS:
+            groups[head.lower()][rest] = value
+        else:
+            groups["settings"][key] = value
+    return groups
+
+
+def _settings(table: dict[str, Any], file: Path | None = None) -> Settings:
+    for key in table:
+        if key not in Settings.model_fields:
+            raise InputError(
+                f"unknown key. {suggest(key, [*Settings.model_fields, *_PARTS])}", file, key
+            )
+    return validate(Settings, table, file)
+
+
+def _model_name(name: Any) -> str | None:
+    return None if name is None else str(name)
+
+
+def _changed_vehicle(vehicle: Vehicle, changes: dict[str, Any]) -> Vehicle:
+    try:
+        return vehicle.changed(changes) if changes else vehicle
+    except InputError as error:
+        raise InputError(
+            error.cause, error.file, f"vehicle.{error.place or ''}".rstrip(".")
+        ) from error
+
+
+def _track(source: Any, options: dict[str, Any], file: Path | None) -> tuple[Track, dict | None]:
+    if isinstance(source, Track):
+        if options:
+            raise InputError("a track that is already loaded takes no options", place="track")
+        return source, None
+    table = (
+        {key.lower(): x for key, x in source.items()}
+        if isinstance(source, Mapping)
+        else {"file": source}
+    )
+    table |= {key.lower(): value for key, value in options.items()}
+    names = table.pop("file", None)
+    if names is None:
+        raise InputError("this key is required", file, "track.file")
+    paths = []
+    for name in names if isinstance(names, list | tuple) else [names]:
+        beside = Path(file or "_").parent / str(name)
+        paths.append(str(beside) if beside.is_file() and beside != file else str(name))
+    return load_track(*paths, **table), {"file": paths, **table}

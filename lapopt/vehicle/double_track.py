@@ -1,0 +1,185 @@
+"""A rigid chassis on the TrackJoint, with four tyres and quasi-steady loads."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from lapopt.arrays import Expr
+from lapopt.errors import InputError
+from lapopt.track.joint import TrackJoint
+from lapopt.track.road import Road
+from lapopt.vehicle.aero import AeroForces
+from lapopt.vehicle.car import Car, Chassis
+from lapopt.vehicle.car_model import CarModel, available_force, axle_forces, pedal_outputs
+from lapopt.vehicle.massless_wheels import Axle, Contact, needs_slip_ratios
+from lapopt.vehicle.model import Equations, Output, Symbols, Variable
+from lapopt.vehicle.physics import GRAVITY, WHEELS, G, yawed
+
+
+@dataclass(frozen=True)
+class _Kinematics:
+    """The chassis's motion in body axes, whose origin is on the road under its centre of gravity."""
+
+    velocity: Expr
+    spin: Expr
+    tilt_acceleration: Expr
+    """The rate of `spin` without its yaw part."""
+    acceleration: Expr
+    """Of the centre of gravity."""
+    path_rates: dict[str, Expr]
+    progress: Expr
+
+
+class DoubleTrack(CarModel):
+    """The chassis yaws on the triad. The wrench that the joint carries is the four wheel loads.
+
+    The origin's accelerations are algebraic variables, because they set the loads, which set the
+    tyre forces, which set the accelerations. The joint's closure determines them.
+    """
+
+    name = "double-track"
+    speed = "vx"
+
+    def __init__(self, car: Car) -> None:
+        super().__init__(car)
+        if car.chassis is None:
+            cause = f"'{car.name}' has no [chassis] table, so its only model is point-mass"
+            raise InputError(cause, place="model")
+        self.states = (
+            *self.path_states(),
+            Variable("vy", "m/s", 0.1 * self.nominal_speed),
+            Variable("yaw_rate", "rad/s", 1.5 * G / self.nominal_speed),
+        )
+        self.controls = (self.steer_control(), self.force_control())
+        slipping = [wheel for wheel in WHEELS if needs_slip_ratios(car, _axle_of(wheel))]
+        self.algebraics = (
+            Variable("origin_ax", "m/s2", G),
+            Variable("origin_ay", "m/s2", G),
+            *(Variable(f"slip_ratio_{wheel}", "", 0.1, -1.0, 1.0) for wheel in slipping),
+        )
+
+    def motion(self, variables: Symbols, car: Car, road: Road) -> Equations:
+        assert car.chassis
+        chassis, yaw = car.chassis, variables["yaw"]
+        joint = TrackJoint(road.point, variables["w"])
+        body = _kinematics(joint, variables, chassis.cg_height)
+        aero = car.aero.forces(body.velocity)
+        gravity = yawed(joint.from_world(GRAVITY), -yaw)
+        force, torque = _road_wrench(car, body, gravity, aero)
+        loads = _wheel_loads(chassis, force[2], torque)
+
+        demand = variables["force"]
+        if self.saturating:
+            demand = available_force(car, demand, variables["vx"])
+        axles = self._axles(variables, car, road, body, loads, demand)
+        tyre_force = sum(axle.force for axle in axles)
+        yaw_torque = sum(axle.yaw_torque for axle in axles) - torque[2]
+        carried = yawed(force - tyre_force, yaw), yawed(ca.vertcat(torque[:2], 0), yaw)
+        unbalanced = yawed(joint.in_surface_force(*carried), -yaw) / car.mass
+
+        # `unbalanced` is zero at a solution. With it, the states follow the tyres off one too.
+        vx, vy, yaw_rate = variables["vx"], variables["vy"], variables["yaw_rate"]
+        derivatives = {
+            **body.path_rates,
+            "vx": variables["origin_ax"] - unbalanced[0] + yaw_rate * vy,
+            "vy": variables["origin_ay"] - unbalanced[1] - yaw_rate * vx,
+            "yaw_rate": yaw_torque / chassis.yaw_inertia,
+        }
+        residuals = {"closure x": unbalanced[0] / G, "closure y": unbalanced[1] / G}
+        drive_speed = _drive_speed(car, axles)
+        limits = car.powertrain.limits(demand * drive_speed)
+        felt = body.acceleration - gravity
+        outputs = {
+            "v": Output(ca.norm_2(body.velocity), "m/s"),
+            **{f"a{axis}": Output(felt[k], "m/s2") for k, axis in enumerate("xyz")},
+            "side_slip": Output(ca.atan2(vy, vx), "rad"),
+            **pedal_outputs(car, demand, drive_speed, sum(axle.capacity for axle in axles)),
+        }
+        for axle in axles:
+            residuals |= axle.residuals
+            limits |= axle.limits
+            outputs |= axle.outputs
+        return Equations(derivatives, body.progress, residuals, limits, outputs=outputs)
+
+    def _axles(
+        self,
+        variables: Symbols,
+        car: Car,
+        road: Road,
+        body: _Kinematics,
+        loads: list[Expr],
+        demand: Expr,
+    ) -> list[Axle]:
+        assert car.chassis
+        contacts = []
+        for wheel, (x, y), load in zip(WHEELS, car.chassis.contact_points, loads, strict=True):
+            offset = yawed(ca.vertcat(x, y), variables["yaw"])
+            velocity = body.velocity[:2] + body.spin[2] * ca.vertcat(-y, x)
+            grip = car.tyres.grip_scale * road.grip(offset[0], variables["w"] + offset[1])
+            slip_ratio = variables.get(f"slip_ratio_{wheel}")
+            contacts.append(Contact(wheel, x, y, velocity, load, grip, slip_ratio))
+        front, rear = axle_forces(car, demand)
+        return [
+            Axle(car, "front", contacts[:2], variables["steer"], front, self.saturating),
+            Axle(car, "rear", contacts[2:], 0.0, rear, self.saturating),
+        ]
+
+
+def _axle_of(wheel: str) -> str:
+    return "front" if wheel.startswith("f") else "rear"
+
+
+def _drive_speed(car: Car, axles: list[Axle]) -> Expr:
+    """The rim speed that, times the drive force, is the power."""
+    share = car.powertrain.front_drive
+    return share * axles[0].rim_speed + (1 - share) * axles[1].rim_speed
+
+
+def _kinematics(joint: TrackJoint, variables: Symbols, cg_height: Expr) -> _Kinematics:
+    yaw, yaw_rate = variables["yaw"], variables["yaw_rate"]
+    velocity = ca.vertcat(variables["vx"], variables["vy"], 0)
+    on_triad = yawed(velocity, yaw)
+    triad_spin = joint.angular_velocity(on_triad)
+    tilt = yawed(triad_spin, -yaw)[:2]
+    spin, relative_yaw_rate = ca.vertcat(tilt, yaw_rate), yaw_rate - triad_spin[2]
+
+    in_plane = ca.vertcat(variables["origin_ax"], variables["origin_ay"])
+    velocity_rate = yawed(in_plane, yaw) - triad_spin[2] * ca.vertcat(-on_triad[1], on_triad[0])
+    triad_rate = yawed(joint.angular_acceleration(on_triad, velocity_rate), -yaw)
+    tilt_rate = ca.vertcat(triad_rate[:2] + relative_yaw_rate * ca.vertcat(tilt[1], -tilt[0]), 0)
+
+    up = ca.vertcat(0, 0, cg_height)
+    origin = ca.vertcat(in_plane, ca.cross(spin, velocity)[2])
+    acceleration = origin + ca.cross(tilt_rate, up) + ca.cross(spin, ca.cross(spin, up))
+    progress, w_rate = joint.coordinate_rates(on_triad)
+    rates = {"w": w_rate, "yaw": relative_yaw_rate}
+    return _Kinematics(velocity, spin, tilt_rate, acceleration, rates, progress)
+
+
+def _road_wrench(car: Car, body: _Kinematics, gravity: Expr, aero: AeroForces) -> tuple[Expr, Expr]:
+    """The force, and the torque about the origin, that the road must supply (yaw inertia aside)."""
+    assert car.chassis
+    chassis = car.chassis
+    inertia = ca.vertcat(chassis.roll_inertia, chassis.pitch_inertia, chassis.yaw_inertia)
+    at_cg = car.mass * (body.acceleration - gravity) - aero.drag
+    aero_pitch = (
+        chassis.to_front_axle * aero.front_downforce - chassis.to_rear_axle * aero.rear_downforce
+    )
+    torque = (
+        inertia * body.tilt_acceleration
+        + ca.cross(body.spin, inertia * body.spin)
+        + ca.cross(ca.vertcat(0, 0, chassis.cg_height), at_cg)
+        - ca.vertcat(0, aero_pitch, 0)
+    )
+    return at_cg + ca.vertcat(0, 0, aero.front_downforce + aero.rear_downforce), torque
+
+
+def _wheel_loads(chassis: Chassis, total: Expr, torque: Expr) -> list[Expr]:
+    front = chassis.front_weight * total - torque[1] / chassis.wheelbase
+    front_shift = chassis.roll_balance * torque[0] / chassis.front_track
+    rear_shift = (1 - chassis.roll_balance) * torque[0] / chassis.rear_track
+    axles = ((front, front_shift), (total - front, rear_shift))
+    return [load / 2 + side * shift for load, shift in axles for side in (1, -1)]
+
+
+MODEL = DoubleTrack

@@ -1,0 +1,1 @@
+"""Tyre models. `model = "NAME"` in a vehicle file selects the class TYRE of NAME.py here."""

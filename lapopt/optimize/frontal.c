@@ -8,7 +8,7 @@
    All state lives in IPOPT's arrays:
      keep  order[n], position[n], then a flag that the entries are sorted
      iw    ints and reals used, then start[n + 1], sorted entry[nz], its other variable[nz], pivots
-     a     the matrix's nz values, then the factors
+     a     the matrix's nz values, n updates of the diagonal, then the factors
    A pivot's ints are: size, count, its two variables, count variables, count, size. Its reals are
    the inverse of the block (1 or 3), then count multipliers for each of its variables. */
 #include <math.h>
@@ -19,6 +19,13 @@ enum { BAD_CALL = -1, INTS_FULL = -3, REALS_FULL = -4, SINGULAR = -5, HEADER = 2
 #define ZERO 1e-25
 /* Delayed pivots are tried again once this many more have gathered. */
 #define RETRY_AFTER 6
+#define MOST_OUTSIDE 64
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define VECTORISED __attribute__((flatten, target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
 
 static _Thread_local const int *given_order;
 static _Thread_local int given_size;
@@ -99,12 +106,48 @@ static void subtract(Front *f, int count, const double *multipliers, const doubl
   }
 }
 
+static int has_room(Front *f, int count) {
+  if (f->ints + count + 6 > f->ints_end) f->status = INTS_FULL;
+  if (f->reals + 2 * count + 3 > f->reals_end) f->status = REALS_FULL;
+  return !f->status;
+}
+
+static void close_record(Front *f, int size, int count) {
+  f->ints[0] = f->ints[5 + count] = size, f->ints[1] = f->ints[4 + count] = count;
+  f->ints += count + 6, f->reals += 2 * size - 1 + size * count;
+}
+
+/* Eliminate a variable that no pivot has touched, such as a slack, without it entering the front. */
+static int eliminate_outside(Front *f, int variable, int entries, const int *entry,
+                             const int *other, const double *a, double *diagonal) {
+  if (entries > MOST_OUTSIDE || !has_room(f, entries)) return 0;
+  int count = 0, *index = f->ints + 4, slots[MOST_OUTSIDE];
+  double pivot = diagonal[variable], largest = 0, *l = f->reals + 1, x[MOST_OUTSIDE];
+  for (int k = 0; k < entries; ++k) {
+    double value = a[entry[k]];
+    if (other[k] == variable) pivot += value;
+    else index[count] = other[k], x[count++] = value;
+    if (other[k] != variable && fabs(value) > largest) largest = fabs(value);
+  }
+  if (!(fabs(pivot) > ZERO && fabs(pivot) >= f->threshold * largest)) return 0;
+  f->reals[0] = 1 / pivot, f->negatives += pivot < 0;
+  for (int k = 0; k < count; ++k) l[k] = x[k] * f->reals[0];
+  if (count == 1 && f->slot[index[0]] < 0) {
+    diagonal[index[0]] -= l[0] * x[0];
+  } else {
+    for (int k = 0; k < count; ++k) slots[k] = slot_of(f, index[k]);
+    for (int k = 0; k < count; ++k)
+      for (int j = 0; j < count; ++j) row(f, slots[k])[slots[j]] -= l[k] * x[j];
+  }
+  f->ints[2] = f->ints[3] = variable;
+  close_record(f, 1, count);
+  return 1;
+}
+
 /* Eliminate slot p alone if q == p, or else the pair. */
 static void eliminate(Front *f, int p, int q) {
   int size = p == q ? 1 : 2, count = 0, *ints = f->ints;
-  if (ints + f->top + 6 > f->ints_end) f->status = INTS_FULL;
-  if (f->reals + 2 * f->top + 3 > f->reals_end) f->status = REALS_FULL;
-  if (f->status) return;
+  if (!has_room(f, f->top)) return;
   double a = row(f, p)[p], b = row(f, p)[q], c = row(f, q)[q], *d = f->reals;
   double *x = f->first, *y = size == 1 ? x : f->second, *l = d + 2 * size - 1;
   ints[2] = f->variable[p], ints[3] = f->variable[q];
@@ -131,8 +174,7 @@ static void eliminate(Front *f, int p, int q) {
   }
   subtract(f, count, l, x);
   for (int k = 0; k < count; ++k) ints[4 + k] = f->variable[f->touched[k]];
-  ints[0] = ints[5 + count] = size, ints[1] = ints[4 + count] = count;
-  f->ints += count + 6, f->reals = l + size * count;
+  close_record(f, size, count);
   while (f->top && f->variable[f->top - 1] < 0) --f->top;
 }
 
@@ -197,20 +239,26 @@ EXPORT void ma27ad(const int *n, const int *nz, const int *rows, const int *colu
   info[4] = *nz + 24 * *n, info[5] = HEADER + 2 * *nz + 25 * *n;
 }
 
-EXPORT void ma27bd(const int *size, const int *nonzeros, const int *rows, const int *columns,
+VECTORISED EXPORT void ma27bd(const int *size, const int *nonzeros, const int *rows, const int *columns,
                    double *a, const int *a_size, int *iw, const int *iw_size, int *keep,
                    const int *steps, int *largest_front, int *scratch, const int *controls,
                    const double *real_controls, int *info) {
   const int n = *size, nz = *nonzeros;
   int *start = iw + HEADER, *entry = start + n + 1, *other = entry + nz, stuck = 0;
   if (!keep[2 * n]) sort_entries(n, nz, rows, columns, keep + n, start);
-  Front f = {.slot = scratch, .ints = other + nz, .ints_end = iw + *iw_size, .reals = a + nz,
+  Front f = {.slot = scratch, .ints = other + nz, .ints_end = iw + *iw_size, .reals = a + nz + n,
              .reals_end = a + *a_size, .threshold = real_controls[0]};
   memset(f.slot, -1, n * sizeof(int));
+  double *diagonal = memset(a + nz, 0, n * sizeof(double));
   if (!grow(&f)) f.status = BAD_CALL;
   for (int step = 0; step < n && !f.status; ++step) {
-    int p = slot_of(&f, keep[step]);
-    for (int k = start[step]; k < start[step + 1]; ++k) {
+    const int variable = keep[step], first = start[step], entries = start[step + 1] - first;
+    if (f.slot[variable] < 0 &&
+        eliminate_outside(&f, variable, entries, entry + first, other + first, a, diagonal))
+      continue;
+    int p = slot_of(&f, variable);
+    row(&f, p)[p] += diagonal[variable];
+    for (int k = first; k < first + entries; ++k) {
       int q = slot_of(&f, other[k]);
       row(&f, q)[p] = row(&f, p)[q] += a[entry[k]];
     }
@@ -235,7 +283,7 @@ EXPORT void ma27cd(const int *n, const double *a, const int *a_size, const int *
                    const int *iw_size, double *work, const int *largest_front, double *x,
                    int *scratch, const int *steps, const int *controls, const double *real_controls) {
   const int nz = iw[HEADER + *n], *first = iw + HEADER + *n + 1 + 2 * nz, *ints = first;
-  const double *reals = a + nz;
+  const double *reals = a + nz + *n;
   while (ints < iw + iw[0]) {
     const int size = ints[0], count = ints[1], *index = ints + 4;
     const double p = x[ints[2]], q = x[ints[3]], *l = reals + 2 * size - 1;

@@ -13,8 +13,8 @@ from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Prices, Trajectory
 from lapopt.track.road import road_table
 
-# Within one interval, the sweep eliminates these in turn.
-_INEQUALITY, _LOCAL, _RESIDUAL, _STATE, _DEFECT = np.arange(5) / 5
+# The sweep first reduces each node on its own, which is cheap, and then joins an interval's nodes.
+_LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
 Term = tuple[Array, Array, Array | float]
 
 
@@ -124,7 +124,7 @@ class Transcription:
 
     def roughness(self, trajectory: Trajectory) -> Array:
         """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
-        earlier, later, _, durations = self._steps()
+        earlier, later, durations = self._steps()
         controls = self._states + np.arange(len(self.task.model.controls))
         scaled = trajectory.at_nodes[:, controls] / self.task.nominals[controls]
         return (1 / durations) @ (scaled[later] - scaled[earlier]) ** 2
@@ -133,7 +133,8 @@ class Transcription:
         """At each node: D x − (ds/dτ) dx/ds = 0, residuals = 0 and limits ≤ 0."""
         mesh, kernel, states = self.mesh, self.task.kernel, self._states
         counts = states, len(kernel.residuals), len(kernel.limits)
-        ranks = self._interval[:, None] + np.repeat([_DEFECT, _RESIDUAL, _INEQUALITY], counts)
+        kinds = (_DEFECT, _RESIDUAL, _LIMIT)
+        ranks = np.repeat(np.column_stack([self._ranks(kind) for kind in kinds]), counts, axis=1)
         rows = self._rows.add(np.repeat([0, 0, -np.inf], counts), 0.0, ranks)
         factors = np.ones(rows.shape)
         factors[:, :states] = -mesh.stretch[:, None] / self.task.nominals[:states]
@@ -146,26 +147,25 @@ class Transcription:
     def _add_rate_rows(self, control: int) -> tuple[Array, Array]:
         """±Δu ≤ max_rate Δt between neighbouring nodes, wherever that could bind."""
         variable, column = self.task.model.controls[control], self._states + control
-        earlier, later, lengths, durations = self._steps()
+        earlier, later, durations = self._steps()
         span = variable.upper - variable.lower
         binds = (0 < variable.max_rate < np.inf) & (0.5 * variable.max_rate * durations < span)
         earlier, later = earlier[binds], later[binds]
-        ranks = (
-            np.minimum(self._interval[earlier], self._interval[later])[:, None] + [_INEQUALITY] * 2
-        )
+        ranks = np.repeat(self._ranks(_LINK)[np.minimum(earlier, later), None], 2, axis=1)
         rows = self._rows.add(-np.inf, 0.0, ranks)
-        allowance = variable.max_rate / variable.nominal * lengths[binds, None] / 2
         for nodes, sign in ((later, 1.0), (earlier, -1.0)):
             columns = self._z[nodes + self.mesh.first_node, column, None]
             self._rows.of_z.append((rows, columns, sign * np.array([1, -1])))
-            self._rows.of_kernel.append((rows, self._f[nodes, :1], -allowance))
+        # Δt follows the pace of one node only, which keeps the rows short, times a fixed ratio.
+        allowance = variable.max_rate / variable.nominal * durations[binds] / self.layout.pace[earlier]
+        self._rows.of_kernel.append((rows, self._f[earlier, :1], -allowance[:, None]))
         return later, rows
 
     def _add_edge_rows(self, edges: EdgeRows) -> Array:
         gaps, mesh, model = edges.gaps, self.mesh, self.task.model
         interval, tau = mesh.locate(self.task.corridor.s[gaps.station])
         needed = self.layout.pad - gaps.clearance + gaps.by_w * edges.w + gaps.by_yaw * edges.yaw
-        rows = self._rows.add(needed / self._edge_unit, np.inf, interval + _INEQUALITY)
+        rows = self._rows.add(needed / self._edge_unit, np.inf, interval * mesh.scheme.degree + mesh.scheme.degree - 1 + _LINK)
         for name, gradient in (("w", gaps.by_w), ("yaw", gaps.by_yaw)):
             if any(state.name == name for state in model.states):
                 column = model.index(name)
@@ -186,12 +186,12 @@ class Transcription:
         points = np.arange(self.mesh.first_node, len(self._z))
         for index, control in enumerate(self.task.model.controls):
             if control.max_rate == 0:
-                rows = self._rows.add(0.0, 0.0, self._interval[1:] + _RESIDUAL)
+                rows = self._rows.add(0.0, 0.0, self._ranks(_CONTROL)[1:] + 0.01)
                 column = self._z[points, self._states + index]
                 self._rows.of_z += [(rows, column[1:], 1.0), (rows, column[:-1], -1.0)]
 
     def _smoothing_matrix(self) -> sparse.csr_array:
-        earlier, later, _, durations = self._steps()
+        earlier, later, durations = self._steps()
         controls = self._states + np.arange(len(self.task.model.controls))
         a, b = (
             self._z[nodes + self.mesh.first_node][:, controls].ravel() for nodes in (earlier, later)
@@ -203,13 +203,13 @@ class Transcription:
         )
         return sparse.csr_array(entries, (self._z.size, self._z.size))
 
-    def _steps(self) -> tuple[Array, Array, Array, Array]:
-        """Each pair of neighbouring nodes, with the distance and the reference time between."""
+    def _steps(self) -> tuple[Array, Array, Array]:
+        """Each pair of neighbouring nodes, with the reference time between them."""
         mesh, pace = self.mesh, self.layout.pace
         later = np.arange(mesh.first_node, len(mesh.nodes))
         earlier = (later - 1) % len(mesh.nodes)
         lengths = np.diff(mesh.nodes, prepend=mesh.breaks[0])[later]
-        return earlier, later, lengths, lengths * (pace[earlier] + pace[later]) / 2
+        return earlier, later, lengths * (pace[earlier] + pace[later]) / 2
 
     def _bounds(self) -> tuple[Array, Array]:
         task, model, w = self.task, self.task.model, self.task.model.index("w")
@@ -231,12 +231,21 @@ class Transcription:
                     bounds[:, 0, column] = rolling.get(variable.name, 0.0)
         return (bounds[0] / task.nominals).ravel(), (bounds[1] / task.nominals).ravel()
 
+    def _ranks(self, kind: float) -> Array:
+        """For each node, when the sweep reaches one kind of its unknowns."""
+        degree = self.mesh.scheme.degree
+        own = np.arange(len(self._interval))
+        return (own if kind < _LINK else self._interval * degree + degree - 1) + kind
+
     def _variable_ranks(self) -> Array:
-        ranks, support = np.zeros(self._z.shape), self.mesh.support
-        ranks[self.mesh.first_node :] = self._interval[:, None] + _LOCAL
-        ranks[support[:, :-1], : self._states] = np.arange(len(support))[:, None, None] + _STATE
-        # The lap's last states close the loop, so they wait in the front until the end.
-        ranks[-1, : self._states] = len(support)
+        ranks, nodes = np.zeros(self._z.shape), slice(self.mesh.first_node, None)
+        states, controls = self._states, len(self.task.model.controls)
+        ranks[nodes, states + controls :] = self._ranks(_ALGEBRAIC)[:, None]
+        # An interval's end is shared with the next one, so it goes with that.
+        shared = self.mesh.support[:, :-1].ravel()
+        ranks[shared, :states] = self._ranks(_STATE)[:, None]
+        ranks[shared, states : states + controls] = self._ranks(_CONTROL)[:, None]
+        ranks[-1, : states + controls] = len(ranks)
         return ranks.ravel()
 
     def _row_measure(self) -> Array:

@@ -17,6 +17,7 @@ _HOMES = {
     "Output": "vehicle.model",
     "Problem": "problem",
     "Variable": "vehicle.model",
+    "integrate": "drive.simulator",
     "load_lap": "run_folder",
     "load_problem": "problem",
     "load_vehicle": "garage",

@@ -1,0 +1,1 @@
+"""Driving in time: simulation, road coupler, tracker, online speed profile and local planner."""

@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 # Public names load on first use, so that `import lapopt` and `lapopt --help` are instant.
 _HOMES = {
     "Car": "vehicle.car",
+    "Envelope": "vehicle.envelope",
     "Equations": "vehicle.model",
     "Lap": "lap",
     "Model": "vehicle.model",

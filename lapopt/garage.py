@@ -100,12 +100,23 @@ def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path
         cause = f"this run's model is the Python class {table['python_class']}; solve it from its script"
         raise InputError(cause, file, "vehicle")
     if "base" not in table:
-        return validate(Car, table, file)
+        return validate(Car, _with_paths(table, file), file)
     base = _from_file(str(table.pop("base")), file, parents)
     try:
-        return base.changed(dict(_dotted(table)))
+        return base.changed(dict(_dotted(_with_paths(table, file))))
     except InputError as error:
         raise InputError(error.cause, error.file or file, error.place) from error
+
+
+def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, Any]:
+    """The table with the files that it names counted from the folder of `file`."""
+    resolved = dict(table)
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            resolved[key] = _with_paths(value, file)
+        elif file and isinstance(value, str) and key.lower().split("_")[-1] == "file":
+            resolved[key] = str(Path(file).parent / value)
+    return resolved
 
 
 def _folded(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,18 +4,24 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any, Self
 
+import casadi as ca
 from pydantic import Field, PositiveFloat, model_validator
 
 from lapopt.arrays import Expr
 from lapopt.errors import InputError, suggest
 from lapopt.schema import Section, validate, with_changes
-from lapopt.vehicle.aero import Aero
+from lapopt.vehicle.aero import Aero, AeroForces
+from lapopt.vehicle.envelope_table import EnvelopeTable
 from lapopt.vehicle.model import Model
-from lapopt.vehicle.powertrain import Brakes, Powertrain
-from lapopt.vehicle.tyres._base import Tyres
+from lapopt.vehicle.physics import G
+from lapopt.vehicle.powertrain import Brakes, Energy, Powertrain
+from lapopt.vehicle.sections import AXLES
+from lapopt.vehicle.suspension import Suspension
+from lapopt.vehicle.tyres._base import NO_TYRE, Tyres
 
 # Each is the class MODEL of the module of that name.
-MODELS = ("point-mass", "double-track")
+MODELS = ("point-mass", "double-track", "multibody")
+_RIDE_HEIGHT_ITERATIONS = 3
 
 
 class Chassis(Section):
@@ -38,10 +44,26 @@ class Chassis(Section):
         return self.wheelbase * self.front_weight
 
     @property
+    def inertia(self) -> Expr:
+        return ca.vertcat(self.roll_inertia, self.pitch_inertia, self.yaw_inertia)
+
+    @property
     def contact_points(self) -> list[tuple[Expr, Expr]]:
         """(x, y) of each of WHEELS from the centre of gravity, m."""
         axles = ((self.to_front_axle, self.front_track), (-self.to_rear_axle, self.rear_track))
         return [(x, side * track / 2) for x, track in axles for side in (1, -1)]
+
+    def aero_pitch(self, aero: AeroForces) -> Expr:
+        """The downforces' torque about the centre of gravity, nose down, N m."""
+        return self.to_front_axle * aero.front_downforce - self.to_rear_axle * aero.rear_downforce
+
+    def wheel_loads(self, total: Expr, torque: Expr) -> list[Expr]:
+        """The loads on WHEELS that have this sum, and this torque about x and y."""
+        front = self.front_weight * total - torque[1] / self.wheelbase
+        front_shift = self.roll_balance * torque[0] / self.front_track
+        rear_shift = (1 - self.roll_balance) * torque[0] / self.rear_track
+        axles = ((front, front_shift), (total - front, rear_shift))
+        return [load / 2 + side * shift for load, shift in axles for side in (1, -1)]
 
 
 class Driver(Section):
@@ -60,12 +82,15 @@ class Car(Section):
     mass: PositiveFloat
     width: float = Field(ge=0)
     length: float = Field(ge=0)
-    tyres: Tyres
+    tyres: Tyres = Field(default_factory=Tyres)
     chassis: Chassis | None = None
+    suspension: Suspension | None = None
     aero: Aero = Field(default_factory=Aero)
     powertrain: Powertrain = Field(default_factory=Powertrain)
     brakes: Brakes = Field(default_factory=Brakes)
     driver: Driver = Field(default_factory=Driver)
+    energy: Energy | None = None
+    envelope: EnvelopeTable | None = None
 
     @model_validator(mode="after")
     def _body_covers_wheelbase(self) -> Self:
@@ -73,22 +98,67 @@ class Car(Section):
             raise ValueError("length is shorter than chassis.wheelbase; both are in metres")
         return self
 
+    @model_validator(mode="after")
+    def _has_what_its_parts_need(self) -> Self:
+        if not (self.has_tyres or self.envelope):
+            raise ValueError("a car needs [tyres.both], or [tyres.front] and [tyres.rear]")
+        if self.aero.map and not self.suspension:
+            raise ValueError("an aero map needs a [suspension], which gives the ride heights")
+        return self
+
+    @property
+    def has_tyres(self) -> bool:
+        return NO_TYRE not in (self.tyres.front.model, self.tyres.rear.model)
+
     def changed(self, changes: Mapping[str, Any]) -> "Car":
         """A copy with new values at dotted keys such as `tyres.grip_scale`."""
-        expanded = {}
-        for key, value in changes.items():
-            rest = key.lower().removeprefix("tyres.both.")
-            both = [f"tyres.{axle}.{rest}" for axle in ("front", "rear")]
-            expanded |= dict.fromkeys([key] if rest == key.lower() else both, value)
-        return validate(Car, with_changes(self.to_table(), expanded))
+        expanded = {
+            key.strip().lower().replace(".both", f".{axle}"): value
+            # What is given for one axle counts over what is given for both.
+            for key, value in sorted(changes.items(), key=lambda x: ".both" not in x[0].lower())
+            for axle in AXLES
+        }
+        table = self.to_table()
+        for axle in AXLES:
+            # Another tyre model has other keys.
+            present = table["tyres"][axle]["model"]
+            implied = "tir" if f"tyres.{axle}.file" in expanded else present
+            if str(expanded.get(f"tyres.{axle}.model", implied)).lower() != present:
+                table["tyres"][axle] = {}
+        return validate(Car, with_changes(table, expanded))
 
     def build(self, model: str | None = None) -> Model:
-        """One of MODELS: by default `double-track`, if the car has a chassis."""
-        default = "double-track" if self.chassis else "point-mass"
+        """One of MODELS: by default `double-track`, if the car has a chassis and no envelope."""
+        default = "double-track" if self.chassis and not self.envelope else "point-mass"
         name = (model or default).lower().replace("_", "-")
         if name not in MODELS:
             raise InputError(f"unknown model '{name}'. {suggest(name, MODELS)}", place="model")
-        return import_module(f"lapopt.vehicle.{name.replace('-', '_')}").MODEL(self)
+        if name not in self.models:
+            lacks = "chassis" if not self.chassis else "suspension" if self.has_tyres else "tyres"
+            cause = f"'{self.name}' has no [{lacks}] table, so it runs only as"
+            raise InputError(f"{cause} {' or '.join(self.models)}", place="model")
+        module = "tabulated" if self.envelope and name == "point-mass" else name.replace("-", "_")
+        return import_module(f"lapopt.vehicle.{module}").MODEL(self)
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Those of MODELS that the file describes enough of the car for."""
+        return MODELS[: 1 if not (self.chassis and self.has_tyres) else 3 if self.suspension else 2]
+
+    def static_load(self, axle: str) -> Expr:
+        """On one wheel of the `front` or `rear` axle, at rest on a level road, N."""
+        front = self.chassis.front_weight if self.chassis else 0.5
+        return (front if axle == "front" else 1 - front) * self.mass * G / 2
+
+    def steady_aero(self, airspeed: Expr) -> AeroForces:
+        """The aerodynamic forces, with a map read at the ride heights that they cause."""
+        forces = self.aero.forces(airspeed)
+        if self.aero.map and self.suspension:
+            for _ in range(_RIDE_HEIGHT_ITERATIONS):
+                front = self.suspension.front.ride_height_under(forces.front_downforce)
+                rear = self.suspension.rear.ride_height_under(forces.rear_downforce)
+                forces = self.aero.forces(airspeed, [front, rear])
+        return forces
 
     def to_table(self) -> dict[str, Any]:
         """The content of a vehicle file that gives this car back, with no other file needed."""
@@ -96,11 +166,19 @@ class Car(Section):
 
     def numbers(self) -> dict[str, float]:
         """Every real-valued setting by its dotted key."""
-        return dict(_numbers(self, ""))
+        return dict(_numbers(self._completed(), ""))
 
     def with_symbols(self, symbols: Mapping[str, Expr]) -> "Car":
         """An unvalidated copy in which expressions stand for `numbers`."""
-        return _substituted(self, "", symbols)
+        return _substituted(self._completed(), "", symbols)
+
+    def _completed(self) -> "Car":
+        """This car with `powertrain.max_power` stated, where only a torque curve implies it."""
+        powertrain = self.powertrain
+        if powertrain.engine is None or powertrain.max_power is not None:
+            return self
+        rated = powertrain.model_copy(update={"max_power": powertrain.engine.peak_power})
+        return self.model_copy(update={"powertrain": rated})
 
 
 def _numbers(node: Any, prefix: str) -> Iterator[tuple[str, float]]:

@@ -5,11 +5,22 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, field_validator
 
 from lapopt.arrays import Expr
 from lapopt.errors import suggest
 from lapopt.schema import Section
+from lapopt.vehicle.sections import PerAxle, folded
+
+NO_TYRE = "none"
+"""The model of a car that has an `[envelope]` in the place of tyres."""
+
+
+class CamberEffect(Section):
+    """Leaning by γ scales the forces by 1 − loss γ², and adds thrust Fz γ towards the lean."""
+
+    thrust: float = Field(ge=0, le=5)
+    loss: float = Field(ge=0, le=20)
 
 
 class Tyre(Section):
@@ -19,10 +30,22 @@ class Tyre(Section):
     of its slip. Loads and forces are in N.
     """
 
-    model: str
+    model: str = NO_TYRE
+    camber: CamberEffect | None = None
 
     def forces(self, slip_ratio: Expr, slip_angle: Expr, load: Expr) -> tuple[Expr, Expr]:
+        """Of an upright tyre."""
         raise NotImplementedError
+
+    def mounted_forces(
+        self, slip_ratio: Expr, slip_angle: Expr, load: Expr, inclination: Expr, side: int
+    ) -> tuple[Expr, Expr]:
+        """Of a tyre on the left (side 1) or right (−1), leaning to the right by `inclination`."""
+        fx, fy = self.forces(slip_ratio, slip_angle, load)
+        if self.camber is None:
+            return fx, fy
+        kept = 1 - self.camber.loss * inclination**2
+        return kept * fx, kept * fy - self.camber.thrust * load * inclination
 
     def peak_friction(self, load: Expr) -> tuple[Expr, Expr]:
         """The greatest longitudinal and lateral force per unit of load."""
@@ -33,37 +56,25 @@ class Tyre(Section):
         raise NotImplementedError
 
 
-class Tyres(Section):
-    """Both axles' tyres. In a file, `[tyres.both]` holds the keys that the axles share."""
-
-    front: SerializeAsAny[Tyre]
-    rear: SerializeAsAny[Tyre]
+class Tyres(PerAxle):
+    front: SerializeAsAny[Tyre] = Field(default_factory=Tyre)
+    rear: SerializeAsAny[Tyre] = Field(default_factory=Tyre)
     grip_scale: float = Field(1.0, gt=0, le=10)
     radius: float = Field(0.3, gt=0)
     rolling_resistance: float = Field(0.0, ge=0, lt=0.5)
     slip_limit: float = Field(1.3, gt=0)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _share_between_axles(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        tables = {key.lower(): value for key, value in data.items()}
-        if not isinstance(shared := tables.pop("both", None), dict):
-            return data
-        for axle in ("front", "rear"):
-            own = tables.get(axle, {})
-            tables[axle] = {**shared, **own} if isinstance(own, dict) else own
-        return tables
 
     @field_validator("front", "rear", mode="before")
     @classmethod
     def _select_model(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        name = next((str(v).lower() for key, v in data.items() if key.lower() == "model"), "")
+        table = folded(data)
+        name = str(table.get("model", "tir" if "file" in table else "")).lower()
+        if name == NO_TYRE:
+            return data
         modules = pkgutil.iter_modules([str(Path(__file__).parent)])
         known = [module.name for module in modules if not module.name.startswith("_")]
         if name not in known:
             raise ValueError(f"unknown tyre model '{name}'. {suggest(name, known)}")
-        return import_module(f"{__package__}.{name}").TYRE.model_validate(data)
+        return import_module(f"{__package__}.{name}").TYRE.model_validate(table | {"model": name})

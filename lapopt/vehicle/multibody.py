@@ -1,0 +1,203 @@
+"""A sprung chassis on the TrackJoint, with four suspensions and four spinning wheels."""
+
+import casadi as ca
+import numpy as np
+
+from lapopt.arrays import Expr
+from lapopt.errors import InputError
+from lapopt.track.joint import TrackJoint
+from lapopt.track.road import Road
+from lapopt.vehicle.aero import AeroForces
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.car_model import (
+    CarModel,
+    available_force,
+    axle_forces,
+    drive_and_brake,
+    pedal_outputs,
+)
+from lapopt.vehicle.model import Equations, Output, Symbols, Variable
+from lapopt.vehicle.mount import Mount
+from lapopt.vehicle.pedals import drive_limits, energy_budgets, powertrain_outputs
+from lapopt.vehicle.physics import GRAVITY, WHEELS, G
+from lapopt.vehicle.rigid_bodies import Wrench, accelerations, sprung_inertia
+from lapopt.vehicle.sections import AXLES
+from lapopt.vehicle.slip import SlippingTyre, touching
+from lapopt.vehicle.wheel import Corner, Footprint, Wheel
+
+_MAX_TILT = 0.6
+SC = dict(pos=1.0, rate=1.0, hop=1.0, spin=1.0)
+
+
+class Multibody(CarModel):
+    """Fourteen degrees of freedom: (s, w), heave, yaw, pitch, roll, four travels and four spins.
+
+    The speeds are the chassis's velocity and angular velocity in body axes. Heave and the three
+    angles are free, so the joint carries no normal force and no torque. Its closure then says that
+    it carries no force in the surface either: the six balances of `accelerations` are those six
+    statements. Coordinates count from the car at rest on a level road.
+    """
+
+    name = "multibody"
+    speed = "vx"
+
+    def __init__(self, car: Car) -> None:
+        super().__init__(car)
+        _check_masses(car)
+        assert car.chassis
+        speed, radius, size = self.nominal_speed, car.tyres.radius, car.chassis.wheelbase
+        travel, bounce, turning = (
+            0.01 * size * SC["pos"],
+            0.1 * speed * SC["rate"],
+            0.1 * speed / size * SC["rate"],
+        )
+        self.states = (
+            *self.path_states(),
+            Variable("vy", "m/s", 0.1 * speed),
+            Variable("yaw_rate", "rad/s", 1.5 * G / speed),
+            Variable("heave", "m", travel),
+            *(
+                Variable(name, "rad", 0.02 * SC["pos"], -_MAX_TILT, _MAX_TILT)
+                for name in ("pitch", "roll")
+            ),
+            Variable("vz", "m/s", bounce),
+            *(Variable(name, "rad/s", 2 * turning) for name in ("pitch_rate", "roll_rate")),
+            *(Variable(f"travel_{wheel}", "m", travel) for wheel in WHEELS),
+            *(Variable(f"travel_rate_{wheel}", "m/s", 10 * bounce * SC["hop"]) for wheel in WHEELS),
+            *(Variable(f"spin_{wheel}", "rad/s", speed / radius * SC["spin"]) for wheel in WHEELS),
+        )
+        self.controls = (self.steer_control(), self.force_control())
+
+    def rolling(self, speed: Expr) -> dict[str, Expr]:
+        spins = {f"spin_{wheel}": speed / self.car.tyres.radius for wheel in WHEELS}
+        return {"vx": speed, **spins}
+
+    def motion(self, variables: Symbols, car: Car, road: Road) -> Equations:
+        assert car.chassis
+        mount = Mount(TrackJoint(road.point, variables["w"]), variables, car.chassis.cg_height)
+        wheels = [Wheel(Corner(car, x), variables, mount.velocity, mount.turning) for x in WHEELS]
+        creep_speed = 0.1 * ca.sqrt(G * car.chassis.wheelbase)
+        feet = [Footprint(x, *mount.road_under(x.centre), creep_speed) for x in wheels]
+        tyres = [
+            self._tyre(wheel, foot, road, variables["w"], mount.on_triad(wheel.centre))
+            for wheel, foot in zip(wheels, feet, strict=True)
+        ]
+        drive_speed, demand = _drive_speed(car, wheels), variables["force"]
+        if self.saturating:
+            demand = available_force(car, demand, drive_speed)
+        torques = _wheel_torques(car, wheels, demand)
+        spin_rates, on_wheels = zip(*map(self._spun, wheels, feet, tyres, torques), strict=True)
+
+        heights = _ride_heights(wheels, feet)
+        aero = car.aero.forces(car.aero.airspeed(mount.velocity, mount.from_world), heights)
+        felt, turning_rate, travel_accelerations = accelerations(
+            car, mount.turning, _aero_wrench(car, aero), wheels, list(on_wheels)
+        )
+        velocity_rate = felt + mount.from_world(GRAVITY) - ca.cross(mount.turning, mount.velocity)
+        derivatives = {
+            **mount.rates,
+            **{f"v{axis}": velocity_rate[k] for k, axis in enumerate("xyz")},
+            **{f"{x}_rate": turning_rate[k] for k, x in enumerate(("roll", "pitch", "yaw"))},
+            **_by_wheel("travel", [wheel.travel_rate for wheel in wheels]),
+            **_by_wheel("travel_rate", travel_accelerations),
+            **_by_wheel("spin", list(spin_rates)),
+        }
+        limits = drive_limits(car, demand, drive_speed)
+        outputs = {
+            **_chassis_outputs(mount, felt, heights, aero),
+            **pedal_outputs(car, demand, drive_speed, sum(tyre.capacity for tyre in tyres)),
+            **powertrain_outputs(car, demand, drive_speed),
+        }
+        for wheel, foot, tyre in zip(wheels, feet, tyres, strict=True):
+            limits |= tyre.limits
+            outputs |= tyre.outputs | _wheel_outputs(wheel.corner, foot)
+        budgets = energy_budgets(car, demand, drive_speed)
+        return Equations(derivatives, mount.progress, {}, limits, budgets, outputs)
+
+    def _tyre(self, wheel: Wheel, foot: Footprint, road: Road, w: Expr, at: Expr) -> SlippingTyre:
+        car, name = wheel.corner.car, wheel.corner.name
+        load = touching(car, name, foot.load) if self.saturating else foot.load
+        grip = car.tyres.grip_scale * road.grip(at[0], w + at[1])
+        slips = foot.slip_ratio, foot.slip_angle
+        return SlippingTyre(car, name, slips, load, grip, foot.inclination)
+
+    def _spun(
+        self, wheel: Wheel, foot: Footprint, tyre: SlippingTyre, torque: Expr
+    ) -> tuple[Expr, Wrench]:
+        """The spin's rate, and the road's wrench less what the spinning wheel itself takes."""
+        inertia = wheel.corner.suspension.wheel_inertia
+        if self.saturating:
+            torque = torque - tyre.shed * wheel.corner.car.tyres.radius
+        net_torque = torque - tyre.fx * foot.rolling_radius
+        force, moment = foot.wrench(tyre.fx, tyre.fy, tyre.load)
+        gyroscopic = inertia * wheel.spin * ca.cross(wheel.turning, wheel.axis)
+        return net_torque / inertia, Wrench(force, moment - net_torque * wheel.axis - gyroscopic)
+
+
+def _check_masses(car: Car) -> None:
+    sprung = sprung_inertia(car, [Corner(car, wheel) for wheel in WHEELS]).full()
+    if np.linalg.eigvalsh(sprung).min() <= 0:
+        cause = "the unsprung masses leave the body no mass or inertia; `mass` and the inertias"
+        raise InputError(f"{cause} of [chassis] are those of the whole car", place="suspension")
+
+
+def _by_wheel(name: str, values: list[Expr]) -> dict[str, Expr]:
+    return {f"{name}_{wheel}": value for wheel, value in zip(WHEELS, values, strict=True)}
+
+
+def _drive_speed(car: Car, wheels: list[Wheel]) -> Expr:
+    """The rim speed that, times the drive force, is the power."""
+    front, rear = wheels[0].spin + wheels[1].spin, wheels[2].spin + wheels[3].spin
+    share = car.powertrain.front_drive
+    return car.tyres.radius / 2 * (share * front + (1 - share) * rear)
+
+
+def _wheel_torques(car: Car, wheels: list[Wheel], demand: Expr) -> list[Expr]:
+    radius, torques = car.tyres.radius, []
+    for axle, force, (left, right) in zip(
+        AXLES, axle_forces(car, demand), (wheels[:2], wheels[2:]), strict=True
+    ):
+        each = radius * (force / 2 - car.tyres.rolling_resistance * car.static_load(axle))
+        moved = 0.0
+        if car.powertrain.is_coupled(axle):
+            moved = car.powertrain.transfer_torque(
+                left.spin, right.spin, radius * drive_and_brake(car, demand)[0]
+            )
+        torques += [each - moved, each + moved]
+    return torques
+
+
+def _ride_heights(wheels: list[Wheel], feet: list[Footprint]) -> list[Expr]:
+    each = [
+        wheel.corner.suspension.ride_height - wheel.travel - foot.deflection
+        for wheel, foot in zip(wheels, feet, strict=True)
+    ]
+    return [(each[0] + each[1]) / 2, (each[2] + each[3]) / 2]
+
+
+def _aero_wrench(car: Car, aero: AeroForces) -> Wrench:
+    assert car.chassis
+    force = aero.drag - ca.vertcat(0, 0, aero.front_downforce + aero.rear_downforce)
+    return Wrench(force, ca.vertcat(0, car.chassis.aero_pitch(aero), 0))
+
+
+def _chassis_outputs(
+    mount: Mount, felt: Expr, heights: list[Expr], aero: AeroForces
+) -> dict[str, Output]:
+    return {
+        "v": Output(ca.norm_2(mount.triad_velocity), "m/s"),
+        **{f"a{axis}": Output(felt[k], "m/s2") for k, axis in enumerate("xyz")},
+        "side_slip": Output(ca.atan2(mount.velocity[1], mount.velocity[0]), "rad"),
+        **{f"ride_height_{axle}": Output(x, "m") for axle, x in zip(AXLES, heights, strict=True)},
+        "downforce": Output(aero.front_downforce + aero.rear_downforce, "N"),
+    }
+
+
+def _wheel_outputs(corner: Corner, foot: Footprint) -> dict[str, Output]:
+    return {
+        f"slip_ratio_{corner.name}": Output(foot.slip_ratio, ""),
+        f"camber_{corner.name}": Output(-corner.side * foot.inclination, "rad"),
+    }
+
+
+MODEL = Multibody

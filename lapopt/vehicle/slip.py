@@ -1,0 +1,66 @@
+"""A tyre that slips: its forces, and the limits that keep it on the rising side of its curves."""
+
+import casadi as ca
+
+from lapopt.arrays import Expr
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.model import Output
+
+# A wheel keeps this fraction of its static load: at zero its slip would be undetermined.
+LEAST_LOAD = 0.02
+
+
+class SlippingTyre:
+    """One of WHEELS. `grip` scales its friction, and `inclination` leans it to the right."""
+
+    def __init__(
+        self,
+        car: Car,
+        wheel: str,
+        slips: tuple[Expr, Expr],
+        load: Expr,
+        grip: Expr,
+        inclination: Expr = 0.0,
+    ) -> None:
+        axle, side = axle_of(wheel), side_of(wheel)
+        tyre, static_load = getattr(car.tyres, axle), car.static_load(axle)
+        self.load = load
+        forces = tyre.mounted_forces(*slips, load, inclination, side)
+        self.fx, self.fy = (grip * force for force in forces)
+        peaks = tyre.peak_slips(load)
+        ratio, angle = (x / (car.tyres.slip_limit * y) for x, y in zip(slips, peaks, strict=True))
+        self.shed = 10 * (load + static_load) * (ratio - ca.fmax(-1, ca.fmin(1, ratio)))
+        """The demand that ideal traction control and ABS take back, as it would spin or lock."""
+        self.limits = {
+            f"slip {wheel}": ratio**2 + angle**2 - 1,
+            f"load {wheel}": LEAST_LOAD - load / static_load,
+        }
+        friction_x, friction_y = tyre.peak_friction(load)
+        self.capacity = grip * friction_x * load
+        used = ca.hypot(self.fx / friction_x, self.fy / friction_y) / (grip * load)
+        self.outputs = tyre_outputs(wheel, self.fx, self.fy, load, slips[1], used)
+
+
+def tyre_outputs(
+    wheel: str, fx: Expr, fy: Expr, load: Expr, slip_angle: Expr, used: Expr
+) -> dict[str, Output]:
+    return {
+        f"load_{wheel}": Output(load, "N"),
+        f"fx_{wheel}": Output(fx, "N"),
+        f"fy_{wheel}": Output(fy, "N"),
+        f"slip_angle_{wheel}": Output(slip_angle, "rad"),
+        f"grip_used_{wheel}": Output(used, ""),
+    }
+
+
+def touching(car: Car, wheel: str, load: Expr) -> Expr:
+    """`load`, or next to nothing where the road would have to pull."""
+    return ca.fmax(load, 1e-3 * LEAST_LOAD * car.static_load(axle_of(wheel)))
+
+
+def axle_of(wheel: str) -> str:
+    return "front" if wheel.startswith("f") else "rear"
+
+
+def side_of(wheel: str) -> int:
+    return 1 if wheel.endswith("l") else -1

@@ -51,16 +51,14 @@ class Lap:
     def of(cls, problem: Problem, solution: Solution, solve_time: float) -> Lap:
         task, stage = solution.task, solution.stage
         summary = {
-            "status": "optimal"
-            if solution.error.total <= solution.tolerance
-            else "tolerance_not_met",
+            "status": "optimal" if solution.is_accurate else "tolerance_not_met",
             "lap_time_s": stage.time,
             "lap_time_error_s": solution.error.total,
             "tolerance_s": solution.tolerance,
             "iterations": sum(record["iterations"] for record in solution.records),
             "nodes": len(stage.layout.mesh.nodes),
             "solve_time_s": solve_time,
-            "min_clearance_m": solution.verification.min_clearance_m,
+            "min_clearance_m": solution.checks.report.min_clearance_m,
             "injectivity_margin": task.track.summary()["injectivity_margin"],
             "closed": task.track.closed,
             "start": {None: "flying", 0: "standing"}.get(task.start_speed, "rolling"),  # type: ignore[arg-type]
@@ -68,7 +66,7 @@ class Lap:
             "vehicle": problem.vehicle.name,
             "model": task.model.name,
             "error_budget_s": asdict(solution.error),
-            "verification": asdict(solution.verification),
+            "verification": asdict(solution.checks.report),
             "stages": solution.records,
         }
         channels = sample_channels(task, stage.trajectory, stage.pace)

@@ -2,16 +2,22 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from lapopt.errors import InputError
 from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.optimize.channels import trajectory_from_channels
-from lapopt.optimize.solver import Reporter, optimise, optimise_on
+from lapopt.optimize.layout import Layout
+from lapopt.optimize.solver import optimise, optimise_on
+from lapopt.optimize.stage import Reporter
 from lapopt.optimize.start import first_mesh
 from lapopt.optimize.task import Task
+from lapopt.optimize.trajectory import Trajectory
 from lapopt.problem import Problem, load_problem
 from lapopt.track.track import Track
 
@@ -31,19 +37,27 @@ def solve(
 
     `settings` are the top-level keys of a problem file, such as `margin` or `tolerance`, and
     `changes` are any dotted keys. `guess` is an earlier lap to start from, of any model or setup.
-    With `same_mesh` its mesh is kept, so that most of the error cancels between the two laps.
+    A guess of the same model and track keeps its mesh, so that most of the error cancels between
+    the two laps; `same_mesh` asks that of another model's too. Intervals are split only if the
+    checks or the tolerance demand it: `lap.layout.mesh is guess.layout.mesh` says they did not.
 
     Raises InputError for a bad input and SolveError if no lap is found.
     """
     began = time.perf_counter()
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
     task = problem.task()
-    if guess is not None and _is_like(guess, task):
-        solution = optimise_on(task, guess.layout, guess.trajectory, progress, refine=not same_mesh)
-    elif same_mesh:
-        raise InputError("same_mesh needs a guess with the same track, start and model")
+    if guess is None and not same_mesh:
+        solution = optimise(task, None, progress)
+    elif (
+        guess is not None
+        and _shares_mesh(guess, task)
+        and (same_mesh or _shares_model(guess, task))
+    ):
+        solution = optimise_on(task, *_carried_over(guess, task), progress)
+    elif guess is None or same_mesh:
+        raise InputError("same_mesh needs a guess with the same track, start and scheme")
     else:
-        start = guess and trajectory_from_channels(task, first_mesh(task), dict(guess.channels))
+        start = trajectory_from_channels(task, first_mesh(task), guess.channels)
         solution = optimise(task, start, progress)
     return Lap.of(problem, solution, time.perf_counter() - began)
 
@@ -64,15 +78,34 @@ def as_problem(
     return load_problem(None, {"track": track, **given})
 
 
-def _is_like(lap: Lap, task: Task) -> bool:
-    """Whether the lap's mesh, variables and multipliers fit the task as they are."""
-    mesh, prices = lap.layout.mesh, lap.trajectory.prices
+def _shares_mesh(lap: Lap, task: Task) -> bool:
+    mesh = lap.layout.mesh
     return (
-        prices is not None
-        and (lap.track is task.track or lap.track.fingerprint == task.track.fingerprint)
+        (lap.track is task.track or lap.track.fingerprint == task.track.fingerprint)
         and (mesh.periodic, mesh.from_rest) == (task.start_speed is None, task.start_speed == 0)
         and mesh.scheme.name == task.settings.scheme
+    )
+
+
+def _shares_model(lap: Lap, task: Task) -> bool:
+    """Whether the lap's variables and multipliers fit the task as they are."""
+    prices = lap.trajectory.prices
+    return (
+        prices is not None
         and lap.trajectory.names == task.model.names
         and prices.rows.shape[1] == len(task.row_names)
         and len(prices.budgets) == len(task.kernel.budgets)
     )
+
+
+def _carried_over(lap: Lap, task: Task) -> tuple[Layout, Trajectory]:
+    """The lap's layout and trajectory, matched to the task's variables by name."""
+    if _shares_model(lap, task):
+        return lap.layout, lap.trajectory
+    weights = dict(
+        zip(lap.trajectory.names[lap.trajectory.states :], lap.layout.smoothing, strict=False)
+    )
+    typical = np.exp(np.mean(np.log(lap.layout.smoothing)))
+    smoothing = np.array([weights.get(control.name, typical) for control in task.model.controls])
+    start = trajectory_from_channels(task, lap.layout.mesh, lap.channels)
+    return replace(lap.layout, smoothing=smoothing), start

@@ -1,5 +1,7 @@
 """A trajectory as named channels along the lap."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from lapopt.arrays import Array
@@ -31,7 +33,7 @@ def sample_channels(task: Task, trajectory: Trajectory, pace: Array) -> dict[str
     return {name: channels[name] for name in channel_units(task)}
 
 
-def trajectory_from_channels(task: Task, mesh: Mesh, channels: dict[str, Array]) -> Trajectory:
+def trajectory_from_channels(task: Task, mesh: Mesh, channels: Mapping[str, Array]) -> Trajectory:
     """A guess from any earlier lap: variables are matched by name, and the others roll along."""
     model = task.model
     s = mesh.points * (channels["s"][-1] / task.track.length)

@@ -67,7 +67,7 @@ class Corridor:
 
     def _side_gaps(self, side: int, w: Array, yaw: Array, within: float) -> list[Gaps]:
         outline, keep_off = self.outline, self._keep_off[side]
-        reach = max(outline.front, outline.rear) + 0.5 * (self.half_width + np.abs(keep_off).max())
+        reach = max(outline.front, outline.rear) + outline.half_width / 2 + np.abs(keep_off).max()
         if side not in self._edges:
             self._edges[side] = _Edge(self.track, self._offsets[side], side, reach)
         edge = self._edges[side]
@@ -118,10 +118,11 @@ class _Edge:
             )
             self.points, station = np.vstack([beyond[0], points, beyond[1]]), np.arange(count) + 1
         along = np.append(0, np.cumsum(np.linalg.norm(np.diff(self.points, axis=0), axis=1)))
-        self.first = np.maximum(np.searchsorted(along, along[station] - reach) - 1, 0)
-        self.last = np.minimum(
-            np.searchsorted(along, along[station] + reach, "right"), len(along) - 1
-        )
+        # Reach counts along the edge and along s: an oblique edge runs far between two stations.
+        steps = int(reach / track.edges.s[1]) + 1
+        first = np.minimum(np.searchsorted(along, along[station] - reach) - 1, station - steps)
+        last = np.maximum(np.searchsorted(along, along[station] + reach, "right"), station + steps)
+        self.first, self.last = np.maximum(first, 0), np.minimum(last, len(along) - 1)
         # A lower bound on how far out the edge is beside each station, seen from its tangent.
         outward = side * offsets
         outward = (
@@ -163,7 +164,11 @@ def _corner_contact(x: Array, y: Array, window: Window, corner: float) -> Contac
     share = np.clip(-(px * dx + py * dy) / length**2, 0, 1)
     px, py = px + share * dx, py + share * dy
     best = np.argmin(np.hypot(px, py), axis=0), np.arange(len(starts))
-    px, py, outward_x, outward_y = px[best], py[best], (-dy / length)[best], (dx / length)[best]
+    # At a vertex, only the two segments' mean normal tells inside from outside.
+    normals, at_vertex = np.array([-dy, dx]) / length, (share[0] == 1) & (share[1] == 0)
+    outward = np.where(at_vertex, normals.sum(axis=1), normals[:, *best])
+    px, py = px[best], py[best]
+    outward_x, outward_y = outward / np.maximum(np.hypot(*outward), 1e-12)
     distance = np.copysign(np.hypot(px, py), px * outward_x + py * outward_y)
     touching = np.abs(distance) < 1e-6
     scale = np.where(touching, 1.0, distance)

@@ -1,4 +1,4 @@
-"""Say where and why a problem has no solution."""
+"""Name the constraint that an iterate misses by the most."""
 
 from typing import NamedTuple
 
@@ -18,9 +18,7 @@ class Violation(NamedTuple):
 def worst_violation(transcription: Transcription, point: Point) -> Violation:
     """The constraint that a point misses by the most, in scaled units."""
     nlp, task, nodes = transcription.nlp, transcription.task, transcription.mesh.nodes
-    values, (lower, upper) = nlp.constraints(point.z), nlp.row_bounds
-    with np.errstate(invalid="ignore"):
-        excess = np.nan_to_num(np.fmax(lower - values, values - upper), nan=np.inf)
+    excess = nlp.excess(point.z)
     row = int(np.argmax(excess))
     size = float(excess[row])
     if row < transcription.node_rows.size:
@@ -29,7 +27,7 @@ def worst_violation(transcription: Transcription, point: Point) -> Violation:
     for control, (later, rows) in zip(task.model.controls, transcription.rate_rows, strict=True):
         if row in rows:
             return Violation(f"rate of {control.name}", nodes[later[(row - rows[0, 0]) // 2]], size)
-    if transcription.edges and row in transcription.edge_rows:
+    if row in transcription.edge_rows:
         gap = transcription.edges.gaps.select(row - transcription.edge_rows[0])
         return Violation(
             f"{SIDES[int(np.sign(gap.part))]} edge", task.corridor.s[gap.station], size

@@ -23,8 +23,8 @@ class Point:
     """Variables, with the multipliers of the rows and of the bounds."""
 
     z: Array
-    rows: Array | None = None
-    bounds: Array | None = None
+    rows: Array
+    bounds: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,9 @@ def run_ipopt(
     nlp: SeparableNlp,
     start: Point,
     options: Mapping[str, Any],
-    on_iteration: Callable[[Array], bool],
+    on_iteration: Callable[[Array], None],
 ) -> Outcome:
-    """Solve from `start`. `on_iteration` sees each iterate and returns True to give up.
+    """Solve from `start`. `on_iteration` sees each iterate.
 
     An exception in any function of the NLP, and Ctrl-C, stop IPOPT and are raised from here.
     """
@@ -53,9 +53,7 @@ def run_ipopt(
         solver = bridge.solver({"print_level": 0, "sb": "yes", **linear, **options})
         given = {"x0": start.z, "lam_g0": start.rows, "lam_x0": start.bounds}
         given |= dict(zip(("lbx", "ubx", "lbg", "ubg"), nlp.bounds + nlp.row_bounds, strict=True))
-        inputs = {
-            name: np.ascontiguousarray(x, float) for name, x in given.items() if x is not None
-        }
+        inputs = {name: np.ascontiguousarray(x, float) for name, x in given.items()}
         results = {name: np.zeros(solver.nnz_out(name)) for name in ("x", "lam_g", "lam_x")}
         buffer, evaluate = solver.buffer()
         for name, values in inputs.items():
@@ -87,7 +85,7 @@ def _deferred_interrupt(failures: list[BaseException]) -> Iterator[None]:
 class _Bridge:
     """The NLP's functions as CasADi callbacks, which read and write IPOPT's memory in place."""
 
-    def __init__(self, nlp: SeparableNlp, on_iteration: Callable[[Array], bool]) -> None:
+    def __init__(self, nlp: SeparableNlp, on_iteration: Callable[[Array], None]) -> None:
         self._nlp, self._on_iteration = nlp, on_iteration
         self._callbacks: list[_Callback] = []
         self.failures: list[BaseException] = []
@@ -109,7 +107,9 @@ class _Bridge:
             self._callback("nlp_hess_l", {**point, "lam_f": one, "lam_g": g}, {"hess": hessian}),
         ]
         unused = dict.fromkeys(ca.nlpsol_out()[1:], none)
-        monitor = self._callback("monitor", {"x": x, **unused}, {"stop": (one, self._on_iteration)})
+        monitor = self._callback(
+            "monitor", {"x": x, **unused}, {"stop": (one, lambda z: self._on_iteration(z) or 0)}
+        )
         options = {
             "cache": {function.name(): function for function in functions},
             "iteration_callback": monitor,

@@ -31,6 +31,8 @@ class SeparableNlp:
     variable_ranks: Array
     row_ranks: Array
     """The ranks say in which order a sweep along the track eliminates variables and rows."""
+    damping: float = 0.0
+    """Added to the Hessian's diagonal. It shortens steps, and leaves the optimum where it is."""
 
     def __post_init__(self) -> None:
         self._remembered: dict[str, tuple[Array, Array]] = {}
@@ -54,18 +56,32 @@ class SeparableNlp:
         blocks = self.kernel.hessian(
             self.physical(z), self.road, weights.reshape(len(self.road), -1)
         )
-        return self.hessian_structure.fill(blocks.ravel(), objective_weight)
+        structure = self.hessian_structure
+        values = structure.fill(blocks.ravel(), objective_weight)
+        # In the upper triangle, the diagonal ends each column.
+        values[structure.column_starts[1:] - 1] += objective_weight * self.damping
+        return values
 
-    def complementarity(self, z: Array, row_prices: Array, bound_prices: Array) -> float:
-        """Σ multiplier × distance to its limit: what the barrier adds to the objective, at most."""
+    def excess(self, z: Array) -> Array:
+        """By how much each row is outside its bounds; infinite if it cannot be evaluated."""
+        values, (lower, upper) = self.constraints(z), self.row_bounds
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(np.fmax(lower - values, values - upper), nan=np.inf)
+
+    def barrier_bias(self, z: Array, row_prices: Array, bound_prices: Array) -> float:
+        """What the objective loses by the distance that the barrier keeps from binding limits.
+
+        Each costs its multiplier times that distance, and binds if the multiplier is the larger.
+        """
         total = 0.0
         for values, prices, (lower, upper) in (
             (z, bound_prices, self.bounds),
             (self.constraints(z), row_prices, self.row_bounds),
         ):
-            distance = np.where(prices > 0, upper - values, values - lower)
-            counted = (lower < upper) & np.isfinite(distance)
-            total += np.abs(prices[counted] * distance[counted]).sum()
+            distance = np.abs(np.where(prices > 0, upper - values, values - lower))
+            counted = (lower < upper) & np.isfinite(distance) & (prices != 0)
+            price, distance = np.abs(prices[counted]), distance[counted]
+            total += (price * distance * np.minimum(1, 10 * price / (price + distance))).sum()
         return float(total)
 
     def node_values(self, z: Array) -> Array:
@@ -97,7 +113,9 @@ class SeparableNlp:
         i, j = self.kernel.hessian_pattern
         scales = np.tile(self.nominals[i] * self.nominals[j], len(self.road))
         sources = np.arange(len(scales))
-        upper = sparse.triu(self.quadratic)
+        upper, diagonal = sparse.triu(self.quadratic), np.arange(self.linear.shape[1])
+        places = np.r_[upper.row, diagonal], np.r_[upper.col, diagonal]
+        upper = sparse.coo_array((np.r_[upper.data, 0.0 * diagonal], places), upper.shape)
         return Assembly(upper, self._columns(i), self._columns(j), sources, scales)
 
     def _evaluate(self, name: str, z: Array) -> Array:

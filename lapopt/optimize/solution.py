@@ -1,47 +1,38 @@
-"""A verified optimum, with its error."""
+"""A converged stage, with its error and its checks."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from lapopt.optimize.stage import Stage
+from lapopt.arrays import Array
+from lapopt.optimize.edge_rows import edge_gaps
+from lapopt.optimize.estimate import ErrorBudget, error_budget, interval_errors
+from lapopt.optimize.stage import Runner, Stage
 from lapopt.optimize.task import Task
-
-
-@dataclass(frozen=True)
-class ErrorBudget:
-    """How far the lap time may be from the exact optimum of the model, by cause, in seconds."""
-
-    discretisation: float
-    smoothing: float
-    barrier: float
-    clearance: float
-
-    @property
-    def total(self) -> float:
-        return sum(asdict(self).values())
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What the checks between the nodes found."""
-
-    min_clearance_m: float
-    """From the outline to the nearer edge."""
-    min_clearance_over_margin_m: float
-    replay_position_error_m: float
-    replay_time_error_s: float
-    worst_limit: str
-    worst_limit_excess: float
+from lapopt.optimize.verification import Checks, verify
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
     task: Task
     stage: Stage
+    indicators: Array
+    """Each interval's part of the discretisation error, s."""
     error: ErrorBudget
-    verification: Verification
+    checks: Checks
     records: list[dict[str, Any]]
+    """One for each run of IPOPT in the whole solve."""
+
+    @classmethod
+    def of(cls, runner: Runner, stage: Stage) -> "Solution":
+        task = runner.task
+        indicators, gaps = interval_errors(task, stage), edge_gaps(task, stage.trajectory)
+        error = error_budget(stage, indicators, gaps)
+        return cls(task, stage, indicators, error, verify(task, stage, gaps), runner.records)
 
     @property
     def tolerance(self) -> float:
         return self.task.tolerance(self.stage.time)
+
+    @property
+    def is_accurate(self) -> bool:
+        return self.error.total <= self.tolerance

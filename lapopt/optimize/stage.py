@@ -2,22 +2,19 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.optimize.corridor import Gaps
 from lapopt.optimize.diagnosis import Violation, worst_violation
-from lapopt.optimize.ipopt import Point, run_ipopt
-from lapopt.optimize.layout import EdgeRows, Layout, choose_edge_rows
+from lapopt.optimize.edge_rows import EdgeRows
+from lapopt.optimize.ipopt import run_ipopt
+from lapopt.optimize.layout import Layout
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
-
-# Edge rows are made only where the car is within this share of the road's width of an edge.
-NEAR_EDGE = 0.15
 
 
 class Progress(NamedTuple):
@@ -29,17 +26,35 @@ class Progress(NamedTuple):
     lap_time: float
 
 
+Reporter = Callable[[Progress], None] | None
+
+
+@dataclass(frozen=True)
+class Approach:
+    """How boldly IPOPT sets out from a guess."""
+
+    barrier: float
+    """The first barrier parameter."""
+    iterations: int
+    damping: float = 0.0
+    """Scales the Hessian's extra diagonal, which fades as the iterates become feasible.
+
+    IPOPT has no trust region. Far from a solution, its full steps leap over the tyres' peaks.
+    """
+    warm: bool = True
+    """Whether to use the guess's multipliers."""
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """Where IPOPT stopped. Only if it `converged` is the trajectory an optimum of the layout."""
 
     layout: Layout
-    edges: EdgeRows | None
+    edges: EdgeRows
     trajectory: Trajectory
     pace: Array
     """dt/ds at the nodes."""
-    penalties: Array
-    """The smoothing term of each control, s."""
+    roughness: Array
     barrier_bias: float
     worst: Violation
     converged: bool
@@ -49,107 +64,92 @@ class Stage:
     def time(self) -> float:
         return float(self.layout.mesh.weights @ self.pace)
 
+    @property
+    def penalties(self) -> Array:
+        """The smoothing term of each control, s."""
+        return self.layout.smoothing * self.roughness
+
 
 class Runner:
     """Runs the stages of one solve, reports their progress and keeps their record."""
 
-    def __init__(self, task: Task, progress: Callable[[Progress], None] | None = None) -> None:
+    def __init__(self, task: Task, progress: Reporter = None) -> None:
         self.task, self._progress = task, progress
         self.records: list[dict[str, Any]] = []
 
-    def run(
-        self,
-        layout: Layout,
-        edges: EdgeRows | None,
-        guess: Trajectory,
-        barrier: float,
-        max_iterations: int | None = None,
-    ) -> Stage:
-        """Solve from `guess`, starting at the barrier parameter `barrier`."""
+    def run(self, layout: Layout, edges: EdgeRows, guess: Trajectory, approach: Approach) -> Stage:
         began = time.perf_counter()
         transcription = Transcription(self.task, layout, edges)
-        nlp, mesh, start = transcription.nlp, layout.mesh, transcription.point(guess)
-        iteration = 0
+        nlp, warm = transcription.nlp, approach.warm and guess.prices is not None
+        start = transcription.point(guess if warm else replace(guess, prices=None))
+        iterations = min(approach.iterations, self.task.settings.max_iterations)
+        options = _options(approach.barrier, layout.barrier, warm) | {"max_iter": iterations}
+        outcome = run_ipopt(nlp, start, options, self._monitor(transcription, approach))
+        point = outcome.point
+        trajectory = transcription.trajectory(point)
+        self.records.append(
+            {
+                "nodes": len(layout.mesh.nodes),
+                "iterations": outcome.iterations,
+                "status": outcome.status,
+                "seconds": time.perf_counter() - began,
+            }
+        )
+        return Stage(
+            layout,
+            edges,
+            trajectory,
+            nlp.node_values(point.z)[:, 0].copy(),
+            transcription.roughness(trajectory),
+            nlp.barrier_bias(point.z, point.rows, point.bounds) * transcription.time_unit,
+            worst_violation(transcription, point),
+            outcome.converged,
+            self.records[-1],
+        )
 
-        def report(z: Array) -> bool:
+    def _monitor(self, transcription: Transcription, approach: Approach) -> Callable[[Array], None]:
+        nlp, mesh, iteration = transcription.nlp, transcription.mesh, 0
+
+        def after_iteration(z: Array) -> None:
             nonlocal iteration
+            if approach.damping:
+                infeasibility = np.clip(nlp.excess(z).max(), 0, 1)
+                nlp.damping = approach.damping * (0.7**iteration + 0.3 * infeasibility)
             if self._progress:
                 lap_time = float(mesh.weights @ nlp.node_values(z)[:, 0])
                 self._progress(
                     Progress(len(self.records) + 1, len(mesh.nodes), iteration, lap_time)
                 )
             iteration += 1
-            return False
 
-        limit = min(max_iterations or np.inf, self.task.settings.max_iterations)
-        outcome = run_ipopt(
-            nlp, start, _options(start, barrier, layout.barrier, int(limit)), report
-        )
-        trajectory, pace = (
-            transcription.trajectory(outcome.point),
-            nlp.node_values(outcome.point.z)[:, 0],
-        )
-        record = {
-            "nodes": len(mesh.nodes),
-            "iterations": outcome.iterations,
-            "status": outcome.status,
-            "seconds": time.perf_counter() - began,
-        }
-        self.records.append(record)
-        return Stage(
-            layout,
-            edges,
-            trajectory,
-            pace,
-            layout.smoothing * transcription.roughness(trajectory),
-            nlp.complementarity(outcome.point.z, outcome.point.rows, outcome.point.bounds)
-            * transcription.time_unit,
-            worst_violation(transcription, outcome.point),
-            outcome.converged,
-            record,
-        )
+        return after_iteration
 
 
-def pose(task: Task, trajectory: Trajectory) -> tuple[Array, Array]:
-    """w and yaw at the corridor's stations."""
-    names = [state.name for state in task.model.states]
-    columns = [names.index(name) for name in ("w", "yaw") if name in names]
-    w, *yaw = trajectory.mesh.polynomial(trajectory.values[:, columns], task.corridor.s).T
-    return w, yaw[0] if yaw else np.zeros_like(w)
-
-
-def edge_gaps(task: Task, trajectory: Trajectory) -> Gaps:
-    return task.corridor.gaps(*pose(task, trajectory), NEAR_EDGE * task.corridor.width)
-
-
-def edge_rows(task: Task, layout: Layout, guess: Trajectory, slack: float) -> EdgeRows:
-    """The rows for a solve that will stay near `guess`."""
-    return choose_edge_rows(
-        task.corridor, layout.mesh, edge_gaps(task, guess), *pose(task, guess), slack
-    )
+def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]:
+    barrier = max(barrier, final_barrier)
+    options = {
+        "mu_init": barrier,
+        "mu_target": final_barrier,
+        "barrier_tol_factor": 30.0,
+        "tol": 30 * final_barrier,
+        "compl_inf_tol": final_barrier,
+        "constr_viol_tol": 10 * final_barrier,
+        "acceptable_iter": 0,
+        # Everything is scaled already, from the car's own sizes.
+        "nlp_scaling_method": "none",
+        # Second-order corrections let through the long steps that do the harm.
+        "max_soc": 0,
+    }
+    cold = {"theta_max_fact": 1.5, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
+    warm_start = {
+        "warm_start_init_point": "yes",
+        "warm_start_bound_push": min(10 * barrier, 0.01),
+        "warm_start_slack_bound_push": min(10 * barrier, 0.01),
+        "warm_start_mult_bound_push": barrier,
+        "theta_max_fact": 100.0,
+        "alpha_for_y": "bound-mult",
+    }
+    return options | (warm_start if warm else cold) | (OVERRIDES if warm else {})
 
 
 OVERRIDES: dict[str, Any] = {}
-
-
-def _options(start: Point, barrier: float, final_barrier: float, limit: int) -> dict[str, Any]:
-    options = {
-        "max_iter": limit,
-        "mu_init": max(barrier, final_barrier),
-        "mu_target": final_barrier,
-        "tol": max(10 * final_barrier, 1e-4),
-        "compl_inf_tol": 10 * final_barrier,
-        "constr_viol_tol": max(10 * final_barrier, 1e-4),
-        "acceptable_iter": 0,
-        "nlp_scaling_method": "none",
-        "theta_max_fact": 1.5,
-    }
-    if start.rows is not None:
-        options |= {
-            "warm_start_init_point": "yes",
-            "warm_start_bound_push": barrier,
-            "warm_start_slack_bound_push": barrier,
-            "warm_start_mult_bound_push": barrier / 10,
-            "theta_max_fact": 100.0,
-        }
-    return options | OVERRIDES

@@ -17,7 +17,7 @@ def first_mesh(task: Task, fineness: float = 1.0) -> Mesh:
     scheme = SCHEMES[task.settings.scheme]
     fine = Mesh(s, scheme, task.start_speed is None, from_rest=task.start_speed == 0)
     middles = (s[1:] + s[:-1]) / 2
-    longest = max(4 * task.corridor.width, track.length / 2000 * 0 + 0)
+    longest = 4 * task.corridor.width
     density = 1 / longest + _spread(np.abs(track.curvature(middles)), 48) / 0.35
     if fine.from_rest:
         density += 1 / np.sqrt(middles * longest)
@@ -39,12 +39,12 @@ def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:
     return Trajectory(mesh, values, model.names, len(model.states))
 
 
-def cautious_speed(task: Task) -> float:
+def cautious_speed(task: Task, factor: float = 1.0) -> float:
     """A speed at which any car gets round most of the corners."""
     curvature = np.quantile(np.abs(task.track.curvature(task.corridor.s)), 0.95)
     variable = task.model.variables[task.model.index(task.model.speed)]
     cornering = np.sqrt(9.81 / max(curvature, 1e-9))
-    return float(min(cornering, 1.5 * variable.nominal, 0.8 * variable.upper))
+    return float(min(factor * cornering, 1.5 * factor * variable.nominal, 0.8 * variable.upper))
 
 
 def _spread(values: Array, stations: int) -> Array:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from lapopt.arrays import Array
+from lapopt.optimize.edge_rows import EdgeRows
 from lapopt.optimize.ipopt import Point
-from lapopt.optimize.layout import EdgeRows, Layout
+from lapopt.optimize.layout import Layout
 from lapopt.optimize.separable import SeparableNlp
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Prices, Trajectory
@@ -43,10 +44,10 @@ class Transcription:
     """The NLP, and the translation between its vectors and trajectories.
 
     The objective is in units of the mean time per node, so that multipliers are of order one on
-    any track. Without `edges` the car is held by bounds on w alone, as if aligned with the road.
+    any track.
     """
 
-    def __init__(self, task: Task, layout: Layout, edges: EdgeRows | None) -> None:
+    def __init__(self, task: Task, layout: Layout, edges: EdgeRows) -> None:
         self.task, self.layout, self.edges = task, layout, edges
         self.mesh = mesh = layout.mesh
         model, kernel, nodes = task.model, task.kernel, len(mesh.nodes)
@@ -60,7 +61,7 @@ class Transcription:
         self._rows = rows = _Rows()
         self.node_rows = self._add_node_rows()
         self.rate_rows = [self._add_rate_rows(k) for k in range(len(model.controls))]
-        self.edge_rows = self._add_edge_rows(edges) if edges else np.zeros(0, int)
+        self.edge_rows = self._add_edge_rows(edges)
         self.budget_rows = self._add_budget_rows()
         self._add_constant_rows()
         cost = np.zeros(self._f.size)
@@ -86,20 +87,18 @@ class Transcription:
         """A trajectory, on any mesh, as a start for IPOPT."""
         trajectory = trajectory.on(self.mesh)
         z = np.clip((trajectory.values / self.task.nominals).ravel(), *self.nlp.bounds)
-        if (prices := trajectory.prices) is None:
-            return Point(z)
         rows, bounds = np.zeros(self.nlp.linear.shape[0]), np.zeros(self._z.shape)
+        if (prices := trajectory.prices) is None:
+            return Point(z, rows, bounds.ravel())
         rows[self.node_rows] = prices.rows * self._row_measure()
         bounds[self.mesh.first_node :] = prices.bounds * self._bound_measure()
         for control, (nodes, pairs) in enumerate(self.rate_rows):
             rows[pairs] = np.maximum(prices.rates[nodes, control, None] * [1, -1], 0)
-        if self.edges:
-            rows[self.edge_rows] = -self._gathered(prices.edges) * self._edge_unit
+        rows[self.edge_rows] = -self._gathered(prices.edges) * self._edge_unit
         rows[self.budget_rows] = prices.budgets
         return Point(z, rows / self.time_unit, bounds.ravel() / self.time_unit)
 
     def trajectory(self, point: Point) -> Trajectory:
-        assert point.rows is not None and point.bounds is not None
         values = point.z.reshape(self._z.shape) * self.task.nominals
         values[: self.mesh.first_node, self._states :] = values[1, self._states :]
         rows = point.rows * self.time_unit
@@ -107,17 +106,8 @@ class Transcription:
         rates = np.zeros((len(self.mesh.nodes), len(self.rate_rows)))
         for control, (nodes, pairs) in enumerate(self.rate_rows):
             rates[nodes, control] = rows[pairs] @ [1, -1]
-        edges, w = np.zeros((len(self.task.corridor.s), 7)), self.task.model.index("w")
-        if self.edges:
-            edges[self.edges.gaps.station, self.edges.gaps.part + 3] = (
-                -rows[self.edge_rows] / self._edge_unit
-            )
-        else:
-            # The bounds on w stood in for the front corners' rows.
-            stations = np.rint(self.mesh.nodes / self.task.corridor.s[1]).astype(int)
-            push = bounds[:, w] / self.task.nominals[w]
-            np.add.at(edges, (stations, 3 + np.where(push > 0, 1, -1)), np.abs(push))
-            bounds[:, w] = 0
+        edges, gaps = np.zeros((len(self.task.corridor.s), 7)), self.edges.gaps
+        np.add.at(edges, (gaps.station, gaps.part + 3), -rows[self.edge_rows] / self._edge_unit)
         densities = rows[self.node_rows] / self._row_measure(), bounds / self._bound_measure()
         prices = Prices(*densities, rates, edges, rows[self.budget_rows])
         return Trajectory(self.mesh, values, self.task.model.names, self._states, prices)
@@ -157,7 +147,9 @@ class Transcription:
             columns = self._z[nodes + self.mesh.first_node, column, None]
             self._rows.of_z.append((rows, columns, sign * np.array([1, -1])))
         # Δt follows the pace of one node only, which keeps the rows short, times a fixed ratio.
-        allowance = variable.max_rate / variable.nominal * durations[binds] / self.layout.pace[earlier]
+        allowance = (
+            variable.max_rate / variable.nominal * durations[binds] / self.layout.pace[earlier]
+        )
         self._rows.of_kernel.append((rows, self._f[earlier, :1], -allowance[:, None]))
         return later, rows
 
@@ -165,7 +157,11 @@ class Transcription:
         gaps, mesh, model = edges.gaps, self.mesh, self.task.model
         interval, tau = mesh.locate(self.task.corridor.s[gaps.station])
         needed = self.layout.pad - gaps.clearance + gaps.by_w * edges.w + gaps.by_yaw * edges.yaw
-        rows = self._rows.add(needed / self._edge_unit, np.inf, interval * mesh.scheme.degree + mesh.scheme.degree - 1 + _LINK)
+        rows = self._rows.add(
+            needed / self._edge_unit,
+            np.inf,
+            interval * mesh.scheme.degree + mesh.scheme.degree - 1 + _LINK,
+        )
         for name, gradient in (("w", gaps.by_w), ("yaw", gaps.by_yaw)):
             if any(state.name == name for state in model.states):
                 column = model.index(name)
@@ -215,12 +211,9 @@ class Transcription:
         task, model, w = self.task, self.task.model, self.task.model.index("w")
         limits = np.array([[v.lower for v in model.variables], [v.upper for v in model.variables]])
         bounds = np.repeat(limits[:, None], len(self._z), axis=1)
-        right, left = task.corridor.centre_range(self.mesh.points, 0.5 if self.edges else 1.0)
-        spare = (
-            0.005 * task.corridor.width
-            if self.edges
-            else np.maximum(1e-3 * task.corridor.width + right - left, 0)
-        )
+        # These bounds catch the car where it has no edge rows, and never bind at a solution.
+        right, left = task.corridor.centre_range(self.mesh.points, 0.8)
+        spare = 0.005 * task.corridor.width + np.maximum(right - left, 0)
         bounds[0, :, w] = np.maximum(right - spare, limits[0, w])
         bounds[1, :, w] = np.minimum(left + spare, limits[1, w])
         if task.start_speed is not None:
@@ -265,7 +258,6 @@ class Transcription:
 
     def _gathered(self, edge_prices: Array) -> Array:
         """Prices by station, each moved to the nearest row on its side."""
-        assert self.edges
         gaps, gathered = self.edges.gaps, np.zeros(len(self.edge_rows))
         for part in (-3, -2, -1, 1, 2, 3):
             stations = np.flatnonzero(edge_prices[:, part + 3])

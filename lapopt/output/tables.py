@@ -20,5 +20,5 @@ def write_columns(path: Path, columns: Mapping[str, Array]) -> None:
     formats = ["%.11g" if name.endswith(("_m", "_s")) else "%.6g" for name in columns]
     line, rows = ",".join(formats) + "\n", np.column_stack(list(columns.values())).tolist()
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(columns) + "\n")
+        file.write(",".join(column_name(name, "") for name in columns) + "\n")
         file.writelines(line % tuple(row) for row in rows)

@@ -62,7 +62,7 @@ class Tyres(PerAxle):
     grip_scale: float = Field(1.0, gt=0, le=10)
     radius: float = Field(0.3, gt=0)
     rolling_resistance: float = Field(0.0, ge=0, lt=0.5)
-    slip_limit: float = Field(1.3, gt=0)
+    slip_limit: float = Field(2.0, gt=0)
 
     @field_validator("front", "rear", mode="before")
     @classmethod

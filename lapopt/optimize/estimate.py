@@ -1,0 +1,77 @@
+"""How far a stage's lap time may be from the exact optimum."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.optimize.corridor import Gaps
+from lapopt.optimize.stage import Stage
+from lapopt.optimize.task import Task
+from lapopt.track.road import road_table
+
+_GAUSS_POINTS = 4
+
+
+@dataclass(frozen=True)
+class ErrorBudget:
+    """The error by cause, in seconds."""
+
+    discretisation: float
+    smoothing: float
+    """The penalty itself. Its bias is at most that, as a sharp switch gains at first order."""
+    barrier: float
+    clearance: float
+    """The worth of the distance left to the edges where they bind."""
+
+    @property
+    def total(self) -> float:
+        return sum(asdict(self).values())
+
+
+def error_budget(stage: Stage, indicators: Array, gaps: Gaps) -> ErrorBudget:
+    assert stage.trajectory.prices
+    prices = stage.trajectory.prices.edges[gaps.station, gaps.part + 3]
+    # Past the pad, distance is the barrier's doing or the rows' own error.
+    left = np.clip(gaps.clearance, stage.layout.pad, 3 * stage.layout.pad)
+    return ErrorBudget(
+        float(indicators.sum()),
+        float(stage.penalties.sum()),
+        stage.barrier_bias,
+        float(prices @ left),
+    )
+
+
+def interval_errors(task: Task, stage: Stage) -> Array:
+    """Each interval's part of the discretisation error, s.
+
+    The lap time equals the Lagrangian, which is stationary in the variables and the multipliers.
+    So integrating it exactly along the collocation polynomials shows what the nodes missed: the
+    dual-weighted residual of Becker and Rannacher. No sign is allowed to cancel another.
+    """
+    trajectory, mesh = stage.trajectory, stage.layout.mesh
+    assert trajectory.prices
+    states, rows = trajectory.states, len(task.row_names)
+    prices = np.vstack([trajectory.prices.rows[: mesh.first_node], trajectory.prices.rows])
+
+    def lagrangian(s: Array, slopes: Array | None) -> Array:
+        f = task.kernel.value(mesh.polynomial(trajectory.values, s), road_table(task.track, s))
+        f[:, 1 : 1 + states] = 0 if slopes is None else slopes - f[:, 1 : 1 + states]
+        assert trajectory.prices
+        budgets = f[:, 1 + rows :] @ trajectory.prices.budgets
+        return f[:, 0] + (mesh.polynomial(prices, s) * f[:, 1 : 1 + rows]).sum(axis=1) + budgets
+
+    points, weights = np.polynomial.legendre.leggauss(_GAUSS_POINTS + mesh.scheme.degree - 2)
+    interval = np.repeat(np.arange(mesh.intervals), len(points))
+    tau = np.tile((points + 1) / 2, mesh.intervals)
+    stretch, held = (
+        mesh.stretch_at(interval, tau),
+        trajectory.values[mesh.support[interval], :states],
+    )
+    slopes = np.einsum("ij,ijk->ik", mesh.scheme.slopes(tau), held) / stretch[:, None]
+    exact = (lagrangian(mesh.distance(interval, tau), slopes) * stretch).reshape(mesh.intervals, -1)
+    errors = np.abs(
+        exact @ weights / 2 - mesh.per_interval(mesh.weights * lagrangian(mesh.nodes, None))
+    )
+    # Where the model cannot be evaluated between the nodes, the whole interval is in doubt.
+    return np.fmin(errors, mesh.per_interval(mesh.weights * stage.pace))

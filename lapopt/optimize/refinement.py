@@ -1,0 +1,105 @@
+"""Choose the next layout from what the last solution shows."""
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.optimize.layout import Layout
+from lapopt.optimize.mesh import Mesh
+from lapopt.optimize.solution import Solution
+from lapopt.optimize.stage import Stage
+
+# The share of the tolerance that each cause of error is aimed at.
+_DISCRETISATION, _SMOOTHING, _CLEARANCE = 0.4, 0.2, 0.1
+# The barrier's bias is about five times its parameter, as a share of the lap time.
+_BARRIER = 0.02
+_MOST_SMOOTHING = 1e-2
+_MOST_PARTS = 4.0
+
+
+def next_layout(solution: Solution) -> Layout:
+    """A layout that should meet the tolerance."""
+    stage, tolerance = solution.stage, solution.tolerance
+    assert stage.trajectory.prices
+    parts = _wanted_parts(solution)
+    old = stage.layout.mesh
+    mesh = old.redistributed(_graded(np.clip(parts, 0.6, _MOST_PARTS), old))
+    width = solution.task.corridor.width
+    pad = _CLEARANCE * tolerance / max(stage.trajectory.prices.edges.sum(), 1e-12)
+    barrier = _BARRIER * tolerance / stage.time
+    return Layout(
+        mesh,
+        _pace_on(mesh, stage),
+        _smoothing(stage, tolerance),
+        barrier,
+        float(min(pad, 1e-3 * width)),
+    )
+
+
+def repaired_layout(solution: Solution) -> Layout:
+    """The same layout, changed only where the solution falls short."""
+    stage, error, tolerance = solution.stage, solution.error, solution.tolerance
+    layout, parts = stage.layout, _parts_for_checks(solution, aim=0.7)
+    if solution.checks.is_smooth:
+        parts = np.zeros(len(parts))
+    smoothing, barrier, pad = layout.smoothing, layout.barrier, layout.pad
+    if not solution.is_accurate:
+        if error.discretisation > _DISCRETISATION * tolerance:
+            parts = np.maximum(parts, 0.8 * _parts_for_error(solution))
+        smoothing = np.minimum(smoothing, _smoothing(stage, tolerance))
+        barrier *= min(1.0, 0.15 * tolerance / max(error.barrier, 1e-15))
+        pad *= min(1.0, 1.5 * _CLEARANCE * tolerance / max(error.clearance, 1e-15))
+    counts = np.ceil(np.clip(parts, 1, _MOST_PARTS)).astype(int)
+    if (counts == 1).all():
+        return (
+            layout
+            if solution.is_accurate
+            else Layout(layout.mesh, layout.pace, smoothing, barrier, pad)
+        )
+    # Trouble tends to move next door once its own interval is split.
+    mesh = layout.mesh.split(
+        np.maximum(counts, _beside(counts > 1, layout.mesh) * (parts > 0.7) + 1)
+    )
+    return Layout(mesh, _pace_on(mesh, stage), smoothing, barrier, pad)
+
+
+def _wanted_parts(solution: Solution) -> Array:
+    return np.maximum(_parts_for_error(solution), _parts_for_checks(solution, aim=0.2))
+
+
+def _parts_for_error(solution: Solution) -> Array:
+    """The fewest intervals that meet the aim, if an interval's error falls as parts^-order."""
+    order = min(solution.stage.layout.mesh.scheme.order, 2.3)
+    parts = (solution.indicators + 1e-15) ** (1 / (order + 1))
+    return parts * (parts.sum() / (_DISCRETISATION * solution.tolerance)) ** (1 / order)
+
+
+def _parts_for_checks(solution: Solution, aim: float) -> Array:
+    checks = solution.checks
+    return np.maximum((checks.drift / aim) ** (1 / 3), (checks.excess / aim) ** (1 / 2))
+
+
+def _graded(parts: Array, mesh: Mesh) -> Array:
+    """`parts`, raised so that the size of the intervals changes gently."""
+    lengths = np.diff(mesh.breaks)
+    density = parts / lengths
+    if mesh.from_rest:
+        return parts
+    return np.maximum(density, 0.7 * _beside(density, mesh)) * lengths
+
+
+def _beside(values: Array, mesh: Mesh) -> Array:
+    """The greater of each interval's two neighbours' values."""
+    padded = np.pad(values, 1, mode="wrap" if mesh.periodic else "edge")
+    return np.maximum(padded[:-2], padded[2:])
+
+
+def _smoothing(stage: Stage, tolerance: float) -> Array:
+    """Weights that put the penalty at its aim. It falls more slowly than they do."""
+    share = _SMOOTHING * tolerance / max(np.count_nonzero(stage.roughness > 1e-9), 1)
+    ratio = share / np.maximum(stage.penalties, 1e-15)
+    return np.minimum(stage.layout.smoothing * np.minimum(ratio, ratio**1.25), _MOST_SMOOTHING)
+
+
+def _pace_on(mesh: Mesh, stage: Stage) -> Array:
+    # Speed, unlike pace, is smooth near a standstill.
+    return 1 / stage.layout.mesh.linear(1 / stage.pace[:, None], mesh.nodes)[:, 0]

@@ -27,7 +27,7 @@ class AeroForces(NamedTuple):
 
 
 class AeroMap(Section):
-    """How the coefficients change with ride height: a row per front and a column per rear height."""
+    """How the coefficients change: a row per front and a column per rear ride height."""
 
     front_heights: list[float] = Field(min_length=1, max_length=MAX_RIDE_HEIGHTS)
     rear_heights: list[float] = Field(min_length=1, max_length=MAX_RIDE_HEIGHTS)

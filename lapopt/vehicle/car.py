@@ -137,17 +137,20 @@ class Car(Section):
             lacks = "chassis" if not self.chassis else "suspension" if self.has_tyres else "tyres"
             cause = f"'{self.name}' has no [{lacks}] table, so it runs only as"
             raise InputError(f"{cause} {' or '.join(self.models)}", place="model")
-        module = "tabulated" if self.envelope and name == "point-mass" else name.replace("-", "_")
-        return import_module(f"lapopt.vehicle.{module}").MODEL(self)
+        return import_module(f"lapopt.vehicle.{name.replace('-', '_')}").MODEL(self)
 
     @property
     def models(self) -> tuple[str, ...]:
         """Those of MODELS that the file describes enough of the car for."""
         return MODELS[: 1 if not (self.chassis and self.has_tyres) else 3 if self.suspension else 2]
 
+    @property
+    def front_weight(self) -> Expr:
+        return self.chassis.front_weight if self.chassis else 0.5
+
     def static_load(self, axle: str) -> Expr:
         """On one wheel of the `front` or `rear` axle, at rest on a level road, N."""
-        front = self.chassis.front_weight if self.chassis else 0.5
+        front = self.front_weight
         return (front if axle == "front" else 1 - front) * self.mass * G / 2
 
     def steady_aero(self, airspeed: Expr) -> AeroForces:

@@ -2,17 +2,12 @@
 
 import math
 
-import casadi as ca
-
-from lapopt.arrays import Expr
 from lapopt.track.road import Road
 from lapopt.vehicle.car import Car
-from lapopt.vehicle.model import Equations, Model, Outline, Output, Symbols, Variable
-from lapopt.vehicle.physics import G, smooth_step
+from lapopt.vehicle.model import Equations, Model, Outline, Symbols, Variable
+from lapopt.vehicle.physics import G
 
 _MAX_YAW = 1.2
-# The change-over from drive to brakes is blended over this fraction of the car's weight.
-_PEDAL_BLEND = 0.03
 
 
 class CarModel(Model):
@@ -58,38 +53,3 @@ class CarModel(Model):
     def steer_control(self) -> Variable:
         limit, rate = self.car.driver.max_steer, self.car.driver.max_steer_rate
         return Variable("steer", "rad", limit / 2, -limit, limit, rate)
-
-
-def drive_and_brake(car: Car, force: Expr) -> tuple[Expr, Expr]:
-    """`force` as its drive part and its (negative) brake part. One pedal works at a time."""
-    drive = force * smooth_step(force, _PEDAL_BLEND * G * car.mass)
-    return drive, force - drive
-
-
-def axle_forces(car: Car, force: Expr) -> tuple[Expr, Expr]:
-    """The front and the rear axle's parts of the longitudinal force."""
-    drive, brake = drive_and_brake(car, force)
-    front = car.powertrain.front_drive * drive + car.brakes.balance * brake
-    return front, force - front
-
-
-def pedal_outputs(car: Car, force: Expr, speed: Expr, full_braking: Expr) -> dict[str, Output]:
-    """Throttle and brake as fractions of what is available; `full_braking` serves if unlimited."""
-    powertrain, drive = car.powertrain, ca.fmax(force, 0)
-    shares = [] if powertrain.max_force is None else [drive / powertrain.max_force]
-    shares += [] if powertrain.max_power is None else [drive * speed / powertrain.max_power]
-    most_brake = full_braking if car.brakes.max_force is None else car.brakes.max_force
-    return {
-        "throttle": Output(ca.mmax(ca.vertcat(*shares)) if shares else drive / full_braking, ""),
-        "brake": Output(ca.fmax(-force, 0) / most_brake, ""),
-        "power": Output(force * speed, "W"),
-    }
-
-
-def available_force(car: Car, force: Expr, speed: Expr) -> Expr:
-    """`force`, cut back to what the powertrain and the brakes can give."""
-    if car.powertrain.max_force is not None:
-        force = ca.fmin(force, car.powertrain.max_force)
-    if car.powertrain.max_power is not None:
-        force = ca.fmin(force, car.powertrain.max_power / ca.fmax(speed, 1e-3))
-    return force if car.brakes.max_force is None else ca.fmax(force, -car.brakes.max_force)

@@ -5,20 +5,27 @@ from dataclasses import dataclass
 import casadi as ca
 
 from lapopt.arrays import Expr
-from lapopt.errors import InputError
 from lapopt.track.joint import TrackJoint
 from lapopt.track.road import Road
 from lapopt.vehicle.aero import AeroForces
-from lapopt.vehicle.car import Car, Chassis
-from lapopt.vehicle.car_model import CarModel, available_force, axle_forces, pedal_outputs
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.car_model import CarModel
 from lapopt.vehicle.massless_wheels import Axle, Contact, needs_slip_ratios
 from lapopt.vehicle.model import Equations, Output, Symbols, Variable
+from lapopt.vehicle.pedals import (
+    available_force,
+    drive_limits,
+    driven_speed,
+    energy_budgets,
+    pedal_outputs,
+)
 from lapopt.vehicle.physics import GRAVITY, WHEELS, G, yawed
+from lapopt.vehicle.slip import axle_of
 
 
 @dataclass(frozen=True)
 class _Kinematics:
-    """The chassis's motion in body axes, whose origin is on the road under its centre of gravity."""
+    """The motion in body axes, whose origin is on the road under the centre of gravity."""
 
     velocity: Expr
     spin: Expr
@@ -42,31 +49,33 @@ class DoubleTrack(CarModel):
 
     def __init__(self, car: Car) -> None:
         super().__init__(car)
-        if car.chassis is None:
-            cause = f"'{car.name}' has no [chassis] table, so its only model is point-mass"
-            raise InputError(cause, place="model")
         self.states = (
             *self.path_states(),
             Variable("vy", "m/s", 0.1 * self.nominal_speed),
             Variable("yaw_rate", "rad/s", 1.5 * G / self.nominal_speed),
         )
         self.controls = (self.steer_control(), self.force_control())
-        slipping = [wheel for wheel in WHEELS if needs_slip_ratios(car, _axle_of(wheel))]
+        slipping = [wheel for wheel in WHEELS if needs_slip_ratios(car, axle_of(wheel))]
         self.algebraics = (
             Variable("origin_ax", "m/s2", G),
             Variable("origin_ay", "m/s2", G),
             *(Variable(f"slip_ratio_{wheel}", "", 0.1, -1.0, 1.0) for wheel in slipping),
         )
 
+    def applied_wrench(self, variables: Symbols) -> tuple[Expr, Expr]:
+        """A further force and torque at the centre of gravity in body axes, for subclasses."""
+        return ca.DM.zeros(3), ca.DM.zeros(3)
+
     def motion(self, variables: Symbols, car: Car, road: Road) -> Equations:
         assert car.chassis
         chassis, yaw = car.chassis, variables["yaw"]
         joint = TrackJoint(road.point, variables["w"])
         body = _kinematics(joint, variables, chassis.cg_height)
-        aero = car.aero.forces(body.velocity)
+        airspeed = car.aero.airspeed(body.velocity, lambda x: yawed(joint.from_world(x), -yaw))
+        aero = car.steady_aero(airspeed)
         gravity = yawed(joint.from_world(GRAVITY), -yaw)
-        force, torque = _road_wrench(car, body, gravity, aero)
-        loads = _wheel_loads(chassis, force[2], torque)
+        force, torque = _road_wrench(car, body, gravity, aero, self.applied_wrench(variables))
+        loads = chassis.wheel_loads(force[2], torque)
 
         demand = variables["force"]
         if self.saturating:
@@ -86,8 +95,8 @@ class DoubleTrack(CarModel):
             "yaw_rate": yaw_torque / chassis.yaw_inertia,
         }
         residuals = {"closure x": unbalanced[0] / G, "closure y": unbalanced[1] / G}
-        drive_speed = _drive_speed(car, axles)
-        limits = car.powertrain.limits(demand * drive_speed)
+        drive_speed = driven_speed(car, axles[0].rim_speeds + axles[1].rim_speeds)
+        limits = drive_limits(car, demand, drive_speed)
         felt = body.acceleration - gravity
         outputs = {
             "v": Output(ca.norm_2(body.velocity), "m/s"),
@@ -99,7 +108,8 @@ class DoubleTrack(CarModel):
             residuals |= axle.residuals
             limits |= axle.limits
             outputs |= axle.outputs
-        return Equations(derivatives, body.progress, residuals, limits, outputs=outputs)
+        budgets = energy_budgets(car, demand, drive_speed)
+        return Equations(derivatives, body.progress, residuals, limits, budgets, outputs)
 
     def _axles(
         self,
@@ -118,21 +128,10 @@ class DoubleTrack(CarModel):
             grip = car.tyres.grip_scale * road.grip(offset[0], variables["w"] + offset[1])
             slip_ratio = variables.get(f"slip_ratio_{wheel}")
             contacts.append(Contact(wheel, x, y, velocity, load, grip, slip_ratio))
-        front, rear = axle_forces(car, demand)
         return [
-            Axle(car, "front", contacts[:2], variables["steer"], front, self.saturating),
-            Axle(car, "rear", contacts[2:], 0.0, rear, self.saturating),
+            Axle(car, "front", contacts[:2], variables["steer"], demand, self.saturating),
+            Axle(car, "rear", contacts[2:], 0.0, demand, self.saturating),
         ]
-
-
-def _axle_of(wheel: str) -> str:
-    return "front" if wheel.startswith("f") else "rear"
-
-
-def _drive_speed(car: Car, axles: list[Axle]) -> Expr:
-    """The rim speed that, times the drive force, is the power."""
-    share = car.powertrain.front_drive
-    return share * axles[0].rim_speed + (1 - share) * axles[1].rim_speed
 
 
 def _kinematics(joint: TrackJoint, variables: Symbols, cg_height: Expr) -> _Kinematics:
@@ -156,30 +155,21 @@ def _kinematics(joint: TrackJoint, variables: Symbols, cg_height: Expr) -> _Kine
     return _Kinematics(velocity, spin, tilt_rate, acceleration, rates, progress)
 
 
-def _road_wrench(car: Car, body: _Kinematics, gravity: Expr, aero: AeroForces) -> tuple[Expr, Expr]:
+def _road_wrench(
+    car: Car, body: _Kinematics, gravity: Expr, aero: AeroForces, applied: tuple[Expr, Expr]
+) -> tuple[Expr, Expr]:
     """The force, and the torque about the origin, that the road must supply (yaw inertia aside)."""
     assert car.chassis
     chassis = car.chassis
-    inertia = ca.vertcat(chassis.roll_inertia, chassis.pitch_inertia, chassis.yaw_inertia)
-    at_cg = car.mass * (body.acceleration - gravity) - aero.drag
-    aero_pitch = (
-        chassis.to_front_axle * aero.front_downforce - chassis.to_rear_axle * aero.rear_downforce
-    )
+    at_cg = car.mass * (body.acceleration - gravity) - aero.drag - applied[0]
     torque = (
-        inertia * body.tilt_acceleration
-        + ca.cross(body.spin, inertia * body.spin)
+        chassis.inertia * body.tilt_acceleration
+        + ca.cross(body.spin, chassis.inertia * body.spin)
         + ca.cross(ca.vertcat(0, 0, chassis.cg_height), at_cg)
-        - ca.vertcat(0, aero_pitch, 0)
+        - ca.vertcat(0, chassis.aero_pitch(aero), 0)
+        - applied[1]
     )
     return at_cg + ca.vertcat(0, 0, aero.front_downforce + aero.rear_downforce), torque
-
-
-def _wheel_loads(chassis: Chassis, total: Expr, torque: Expr) -> list[Expr]:
-    front = chassis.front_weight * total - torque[1] / chassis.wheelbase
-    front_shift = chassis.roll_balance * torque[0] / chassis.front_track
-    rear_shift = (1 - chassis.roll_balance) * torque[0] / chassis.rear_track
-    axles = ((front, front_shift), (total - front, rear_shift))
-    return [load / 2 + side * shift for load, shift in axles for side in (1, -1)]
 
 
 MODEL = DoubleTrack

@@ -13,12 +13,12 @@ from lapopt.errors import InputError
 from lapopt.files import PathLike
 from lapopt.schema import validate
 from lapopt.vehicle.car import Car
-from lapopt.vehicle.pedals import greatest_drive
+from lapopt.vehicle.pedals import available_force
 from lapopt.vehicle.physics import G
 from lapopt.vehicle.steady_state import tabulate
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 UNLIMITED = 1000.0
 """Stands for a limit that the car does not have, m/s²."""
@@ -99,7 +99,7 @@ def _drag(car: Car, speed: Expr) -> Expr:
 
 
 def _engine(car: Car, speed: Expr, vertical: Expr) -> Expr:
-    limit = greatest_drive(car, speed) / car.mass - car.tyres.rolling_resistance * G
+    limit = available_force(car, ca.inf, speed) / car.mass - car.tyres.rolling_resistance * G
     if car.envelope and car.envelope.engine:
         limit = ca.fmin(limit, car.envelope.engine_limit(speed, vertical))
     return ca.fmin(limit, UNLIMITED)

@@ -9,16 +9,17 @@ from lapopt.track.joint import TrackJoint
 from lapopt.track.road import Road
 from lapopt.vehicle.aero import AeroForces
 from lapopt.vehicle.car import Car
-from lapopt.vehicle.car_model import (
-    CarModel,
-    available_force,
-    axle_forces,
-    drive_and_brake,
-    pedal_outputs,
-)
+from lapopt.vehicle.car_model import CarModel
 from lapopt.vehicle.model import Equations, Output, Symbols, Variable
 from lapopt.vehicle.mount import Mount
-from lapopt.vehicle.pedals import drive_limits, energy_budgets, powertrain_outputs
+from lapopt.vehicle.pedals import (
+    available_force,
+    drive_limits,
+    driven_speed,
+    energy_budgets,
+    pedal_outputs,
+    wheel_demands,
+)
 from lapopt.vehicle.physics import GRAVITY, WHEELS, G
 from lapopt.vehicle.rigid_bodies import Wrench, accelerations, sprung_inertia
 from lapopt.vehicle.sections import AXLES
@@ -82,11 +83,13 @@ class Multibody(CarModel):
             self._tyre(wheel, foot, road, variables["w"], mount.on_triad(wheel.centre))
             for wheel, foot in zip(wheels, feet, strict=True)
         ]
-        drive_speed, demand = _drive_speed(car, wheels), variables["force"]
+        rims = [car.tyres.radius * wheel.spin for wheel in wheels]
+        drive_speed, demand = driven_speed(car, rims), variables["force"]
         if self.saturating:
             demand = available_force(car, demand, drive_speed)
-        torques = _wheel_torques(car, wheels, demand)
-        spin_rates, on_wheels = zip(*map(self._spun, wheels, feet, tyres, torques), strict=True)
+        demands = wheel_demands(car, "front", demand, rims[:2])
+        demands += wheel_demands(car, "rear", demand, rims[2:])
+        spin_rates, on_wheels = zip(*map(self._spun, wheels, feet, tyres, demands), strict=True)
 
         heights = _ride_heights(wheels, feet)
         aero = car.aero.forces(car.aero.airspeed(mount.velocity, mount.from_world), heights)
@@ -106,7 +109,6 @@ class Multibody(CarModel):
         outputs = {
             **_chassis_outputs(mount, felt, heights, aero),
             **pedal_outputs(car, demand, drive_speed, sum(tyre.capacity for tyre in tyres)),
-            **powertrain_outputs(car, demand, drive_speed),
         }
         for wheel, foot, tyre in zip(wheels, feet, tyres, strict=True):
             limits |= tyre.limits
@@ -122,12 +124,11 @@ class Multibody(CarModel):
         return SlippingTyre(car, name, slips, load, grip, foot.inclination)
 
     def _spun(
-        self, wheel: Wheel, foot: Footprint, tyre: SlippingTyre, torque: Expr
+        self, wheel: Wheel, foot: Footprint, tyre: SlippingTyre, demand: Expr
     ) -> tuple[Expr, Wrench]:
         """The spin's rate, and the road's wrench less what the spinning wheel itself takes."""
         inertia = wheel.corner.suspension.wheel_inertia
-        if self.saturating:
-            torque = torque - tyre.shed * wheel.corner.car.tyres.radius
+        torque = wheel.corner.car.tyres.radius * (demand - tyre.shed if self.saturating else demand)
         net_torque = torque - tyre.fx * foot.rolling_radius
         force, moment = foot.wrench(tyre.fx, tyre.fy, tyre.load)
         gyroscopic = inertia * wheel.spin * ca.cross(wheel.turning, wheel.axis)
@@ -143,28 +144,6 @@ def _check_masses(car: Car) -> None:
 
 def _by_wheel(name: str, values: list[Expr]) -> dict[str, Expr]:
     return {f"{name}_{wheel}": value for wheel, value in zip(WHEELS, values, strict=True)}
-
-
-def _drive_speed(car: Car, wheels: list[Wheel]) -> Expr:
-    """The rim speed that, times the drive force, is the power."""
-    front, rear = wheels[0].spin + wheels[1].spin, wheels[2].spin + wheels[3].spin
-    share = car.powertrain.front_drive
-    return car.tyres.radius / 2 * (share * front + (1 - share) * rear)
-
-
-def _wheel_torques(car: Car, wheels: list[Wheel], demand: Expr) -> list[Expr]:
-    radius, torques = car.tyres.radius, []
-    for axle, force, (left, right) in zip(
-        AXLES, axle_forces(car, demand), (wheels[:2], wheels[2:]), strict=True
-    ):
-        each = radius * (force / 2 - car.tyres.rolling_resistance * car.static_load(axle))
-        moved = 0.0
-        if car.powertrain.is_coupled(axle):
-            moved = car.powertrain.transfer_torque(
-                left.spin, right.spin, radius * drive_and_brake(car, demand)[0]
-            )
-        torques += [each - moved, each + moved]
-    return torques
 
 
 def _ride_heights(wheels: list[Wheel], feet: list[Footprint]) -> list[Expr]:

@@ -1,4 +1,6 @@
-"""The car as a particle on the road surface, inside a friction ellipse."""
+"""The car as a particle on the road surface, inside a friction ellipse or its `[envelope]`."""
+
+from typing import NamedTuple
 
 import casadi as ca
 
@@ -7,14 +9,24 @@ from lapopt.track.joint import TrackJoint
 from lapopt.track.road import Road
 from lapopt.vehicle.aero import AeroForces
 from lapopt.vehicle.car import Car
-from lapopt.vehicle.car_model import (
-    CarModel,
+from lapopt.vehicle.car_model import CarModel
+from lapopt.vehicle.model import Equations, Output, Symbols, Variable
+from lapopt.vehicle.pedals import (
     available_force,
     drive_and_brake,
+    drive_limits,
+    energy_budgets,
     pedal_outputs,
 )
-from lapopt.vehicle.model import Equations, Output, Symbols, Variable
 from lapopt.vehicle.physics import GRAVITY, G, soft_norm, yawed
+
+
+class _Grip(NamedTuple):
+    """The tyres hold while `needed` is at most `available`. Both are forces, N."""
+
+    needed: Expr
+    available: Expr
+    braking: Expr
 
 
 class PointMass(CarModel):
@@ -33,17 +45,29 @@ class PointMass(CarModel):
         velocity = yawed(ca.vertcat(speed, 0, 0), yaw)
         road_spin = yawed(joint.angular_velocity(velocity), -yaw)
         gravity = yawed(joint.from_world(GRAVITY), -yaw)
-        aero = car.aero.forces(ca.vertcat(speed, 0, 0))
+        forward = ca.vertcat(speed, 0, 0)
+        aero = car.steady_aero(
+            car.aero.airspeed(forward, lambda x: yawed(joint.from_world(x), -yaw))
+        )
         vertical = -speed * road_spin[1] - gravity[2]
         load = car.mass * vertical + aero.front_downforce + aero.rear_downforce
 
         demand, side = variables["force"], variables["side_force"]
+        rolling, limits = car.tyres.rolling_resistance * weight, {}
         if self.saturating:
             demand = available_force(car, demand, speed)
-        along = demand - car.tyres.rolling_resistance * weight
-        needed = _load_needed(car, along, side, load, aero) / road.grip(0, w)
+        if car.envelope and car.envelope.engine:
+            most = car.mass * car.envelope.engine_limit(speed, vertical) + rolling
+            demand = ca.fmin(demand, most) if self.saturating else demand
+            limits["engine table"] = (demand - most) / weight
+        along, surface = demand - rolling, road.grip(0, w)
+        if car.envelope:
+            grip = _tabulated_grip(car, along, side, speed, vertical, surface)
+        else:
+            needed = _load_needed(car, along, side, load, aero) / surface
+            grip = _Grip(needed, load, _friction(car, load)[0] * load)
         if self.saturating:
-            cut = ca.fmin(1, ca.fmax(load, 0) / needed)
+            cut = ca.fmin(1, ca.fmax(grip.available, 0) / grip.needed)
             along, side = cut * along, cut * side
 
         tyres_and_air = ca.vertcat(along, side, 0) + aero.drag
@@ -53,7 +77,8 @@ class PointMass(CarModel):
         yaw_rate = acceleration[1] / soft_norm(speed, 0, 1e-3)
         progress, w_rate = joint.coordinate_rates(velocity)
 
-        limits = {"grip": (needed - load) / weight, **car.powertrain.limits(demand * speed)}
+        limits["grip"] = (grip.needed - grip.available) / weight
+        limits |= drive_limits(car, demand, speed)
         if car.chassis:
             tightest = ca.tan(car.driver.max_steer) / car.chassis.wheelbase
             limits["steering lock"] = (yaw_rate / speed / tightest) ** 2 - 1
@@ -62,17 +87,27 @@ class PointMass(CarModel):
             "ay": Output(tyres_and_air[1] / car.mass, "m/s2"),
             "az": Output(vertical, "m/s2"),
             "yaw_rate": Output(yaw_rate, "rad/s"),
-            **pedal_outputs(car, demand, speed, _friction(car, load)[0] * load),
+            **pedal_outputs(car, demand, speed, grip.braking),
             "load": Output(load, "N"),
-            "grip_used": Output(needed / load, ""),
+            "grip_used": Output(grip.needed / grip.available, ""),
         }
         derivatives = {"w": w_rate, "yaw": yaw_rate - road_spin[2], "v": acceleration[0]}
-        return Equations(derivatives, progress, limits=limits, outputs=outputs)
+        budgets = energy_budgets(car, demand, speed)
+        return Equations(derivatives, progress, {}, limits, budgets, outputs)
+
+
+def _tabulated_grip(
+    car: Car, along: Expr, side: Expr, speed: Expr, vertical: Expr, surface: Expr
+) -> _Grip:
+    assert car.envelope
+    tyres = car.envelope.tyre_limits(speed, vertical, car.tyres.grip_scale * surface)
+    needed = tyres.equivalent_lateral(along / car.mass, side / car.mass)
+    return _Grip(car.mass * needed, car.mass * tyres.lateral, car.mass * tyres.braking)
 
 
 def _friction(car: Car, load: Expr) -> tuple[Expr, Expr]:
     """The car's longitudinal and lateral friction, with the load spread as its weight is."""
-    share = car.chassis.front_weight if car.chassis else 0.5
+    share = car.front_weight
     front = ca.vertcat(*car.tyres.front.peak_friction(share * load / 2))
     rear = ca.vertcat(*car.tyres.rear.peak_friction((1 - share) * load / 2))
     friction = car.tyres.grip_scale * (share * front + (1 - share) * rear)

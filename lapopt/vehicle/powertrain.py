@@ -107,7 +107,7 @@ class Powertrain(Section):
         """Whether the differential links the two wheels of the `front` or `rear` axle."""
         return self.differential != "open" and self.drive in (axle, "all")
 
-    def transfer_torque(self, left_spin: Expr, right_spin: Expr, drive_torque: Expr = 0.0) -> Expr:
+    def transfer_torque(self, left_spin: Expr, right_spin: Expr, drive_torque: Expr) -> Expr:
         """The torque that a coupled axle takes from its left wheel and gives to its right, N m."""
         slip = left_spin - right_spin
         if self.differential == "viscous":
@@ -120,10 +120,6 @@ class Powertrain(Section):
         assert self.engine
         scale = 1.0 if self.max_power is None else self.max_power / self.engine.peak_power
         return scale * self.engine.best_wheel_torque(rim_speed / radius) / radius
-
-    def limits(self, power: Expr) -> dict[str, Expr]:
-        """The model's limits, given the power that the longitudinal force demands."""
-        return {} if self.max_power is None else {"power": power / self.max_power - 1}
 
 
 class Brakes(Section):

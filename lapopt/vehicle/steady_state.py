@@ -53,12 +53,11 @@ def _holds(car: Car, speed: Expr, vertical: Expr, ax: Expr, ay: Expr) -> Expr:
     """Whether each axle gives its part of the force within the friction ellipses of its tyres."""
     aero = car.steady_aero(ca.vertcat(speed, 0, 0))
     total = car.mass * vertical + aero.front_downforce + aero.rear_downforce
-    loads, front_x, front_y = [total / 4] * 4, 0.5, 0.5
+    loads, front_x, front_y = [total / 4] * 4, 0.5, car.front_weight
     if chassis := car.chassis:
         roll, pitch = car.mass * chassis.cg_height * -ay, car.mass * chassis.cg_height * ax
         loads = chassis.wheel_loads(total, ca.vertcat(roll, pitch - chassis.aero_pitch(aero)))
         front_x = ca.if_else(ax > 0, car.powertrain.front_drive, car.brakes.balance)
-        front_y = chassis.front_weight
     front = _axle_holds(car, AXLES[0], loads[:2], front_x * ax, front_y * ay)
     return front * _axle_holds(car, AXLES[1], loads[2:], (1 - front_x) * ax, (1 - front_y) * ay)
 

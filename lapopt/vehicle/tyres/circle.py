@@ -1,16 +1,14 @@
 """A friction circle with a Magic Formula side force (Christ, Wischnewski, Heilmeier, Lohmann)."""
 
-import math
-
 import casadi as ca
 from pydantic import Field
 
 from lapopt.arrays import Expr
 from lapopt.vehicle.physics import soft_norm
 from lapopt.vehicle.tyres._base import Tyre
+from lapopt.vehicle.tyres._curves import peak, phase
 
 _CORNER_SHARPNESS = 16
-_PEAK_ITERATIONS = 5
 
 
 class CircleTyre(Tyre):
@@ -27,7 +25,7 @@ class CircleTyre(Tyre):
     e: float = Field(1.0, le=1)
 
     def side_force(self, slip: Expr, load: Expr) -> Expr:
-        shape = ca.sin(self.c * ca.atan(self._curved(self.b * slip)))
+        shape = ca.sin(phase(self.b * slip, self.c, self.e))
         return self.peak_friction(load)[1] * load * shape
 
     def forces(self, slip_ratio: Expr, slip_angle: Expr, load: Expr) -> tuple[Expr, Expr]:
@@ -40,15 +38,8 @@ class CircleTyre(Tyre):
         return self.friction, self.friction * (1 - self.load_sensitivity * load / self.nominal_load)
 
     def peak_slips(self, load: Expr) -> tuple[Expr, Expr]:
-        # Newton's method on C atan(curved(x)) = π/2. The cap serves curves that never peak.
-        target = ca.fmin(ca.tan(math.pi / 2 / self.c), self._curved(5.0))
-        x = target
-        for _ in range(_PEAK_ITERATIONS):
-            x -= (self._curved(x) - target) / (1 - self.e + self.e / (1 + x**2))
-        return x / self.b, x / self.b
-
-    def _curved(self, x: Expr) -> Expr:
-        return x - self.e * (x - ca.atan(x))
+        slip = peak(self.c, self.e) / self.b
+        return slip, slip
 
 
 TYRE = CircleTyre

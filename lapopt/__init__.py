@@ -26,6 +26,8 @@ _HOMES = {
     "Track": "track.track",
     "TrackJoint": "track.joint",
     "load_track": "track.load",
+    "track_from_centreline": "track.fit",
+    "track_from_edges": "track.fit",
 }
 
 __all__ = ["InputError", "LapoptError", "SolveError", *_HOMES]

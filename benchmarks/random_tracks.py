@@ -119,7 +119,8 @@ def main():
         elapsed, figures = time.process_time() - started, track.summary()
         print(
             f"{seed:4} {track.length:9.0f} {track.injectivity_margin:7.2f} "
-            f"{figures['max_grade_percent']:8.1f} {figures['max_bank_deg']:7.1f} {1e3 * elapsed:7.0f}"
+            f"{figures['max_grade_percent']:8.1f} {figures['max_bank_deg']:7.1f} "
+            f"{1e3 * elapsed:7.0f}"
         )
 
 

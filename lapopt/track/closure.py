@@ -39,7 +39,7 @@ def _first_return(points: Array, width: float) -> int:
     along, step = distances(points, False), chords(points, False)
     forward = step[0] / norm(step[0])
     ahead, aside = dot(points - points[0], forward), cross(forward, points - points[0])
-    near = min(width / 20, norm(step[0]) / 4)
+    near = min(width / 20, float(norm(step[0])) / 4)
     arrives = np.flatnonzero((ahead[:-1] < -near) & (ahead[1:] >= -near)) + 1
     share = np.minimum(-ahead[arrives - 1] / (ahead[arrives] - ahead[arrives - 1]), 1)
     miss = aside[arrives - 1] + share * (aside[arrives] - aside[arrives - 1])

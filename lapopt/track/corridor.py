@@ -36,10 +36,14 @@ class Border:
         else:
             u = np.concatenate([[min(u[0], 0) - 1], u, [max(u[-1], intervals) + 1]])
             room = np.pad(room, 1, mode="edge")
-        first = np.ceil(np.minimum(u[:-1], u[1:])).astype(np.intp)
-        chord, rank = expand(np.ceil(np.maximum(u[:-1], u[1:])).astype(np.intp) - first)
-        node = first[chord] + rank
-        crossing = room[chord] + (node - u[chord]) / np.diff(u)[chord] * np.diff(room)[chord]
+        following = np.ceil(u).astype(np.intp)
+        if closed:  # Exactly one lap on, whatever the rounding.
+            following[-1] = following[0] + intervals
+        chord, rank = expand(np.abs(np.diff(following)))
+        node = np.minimum(following[:-1], following[1:])[chord] + rank
+        run = np.diff(u)[chord]
+        share = np.clip((node - u[chord]) / np.where(run == 0, 1, run), 0, 1)
+        crossing = room[chord] + share * np.diff(room)[chord]
         inside = closed | ((node >= 0) & (node <= intervals))
         nearest = np.full(intervals + (not closed), np.inf)
         np.minimum.at(nearest, node[inside] % len(nearest), crossing[inside])
@@ -55,19 +59,28 @@ class Border:
         )
         return self.side * room
 
-    def safe_offsets(self, grid: Frame, tolerance: float) -> Array:
-        """Offsets whose polyline passes outside no point of the edge by more than `tolerance`."""
-        intervals = len(grid.point) - 1
-        offsets, cell = self.offsets(intervals), self._cells(intervals)
-        start, end = (corners := grid.offset(offsets))[cell], corners[cell + 1]
+    def safe_offsets(self, grid: Frame, tolerance: float, max_fold: float = np.inf) -> Array:
+        """Offsets whose polyline passes outside no point of the edge by more than `tolerance`.
+
+        They stop short of the edge wherever κw would exceed `max_fold`.
+        """
+        intervals, side = len(grid.point) - 1, self.side
+        limit = max_fold / np.maximum(side * grid.curvature, 1e-12)
+        room, cell = np.minimum(side * self.offsets(intervals), limit), self._cells(intervals)
+        start, end = (corners := grid.offset(side * room))[cell], corners[cell + 1]
         advance = np.maximum(dot(grid.tangent[cell], end - start), tolerance)
-        intrusion = cross(self.points - start, end - start) / advance
-        excess = np.maximum(self.side * intrusion - tolerance, 0) * self._abreast
-        shift = np.zeros(intervals + 1)
-        np.maximum.at(shift, np.concatenate([cell, cell + 1]), np.tile(excess, 2))
+        intrusion = side * cross(self.points - start, end - start) / advance
+        excess = np.maximum(intrusion - tolerance, 0) * self._abreast
+        # Both ends of the chord move in, but neither far past the point itself.
+        ends, inside_point = (
+            np.stack([cell, cell + 1]),
+            side * self.w - self.line.span / intervals / 8,
+        )
+        safe = room.copy()
+        np.minimum.at(safe, ends.ravel(), np.maximum(room[ends] - excess, inside_point).ravel())
         if self.line.periodic:
-            shift[[0, -1]] = shift[[0, -1]].max()
-        return offsets - self.side * shift
+            safe[[0, -1]] = safe[[0, -1]].min()
+        return side * safe
 
     def errors(self, corners: Array) -> Array:
         """The largest distance from a point of the edge to the polyline, at each of its corners."""

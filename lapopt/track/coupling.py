@@ -52,6 +52,14 @@ class PlanarMotion(NamedTuple):
     """v̇x − r vy, with the road's force included."""
     ay: Expr = 0.0
     """v̇y + r vx, with the road's force included."""
+    direction: tuple[Expr, Expr] | None = None
+    """(cos ψ, sin ψ), for a caller who has them cheaply."""
+
+    @property
+    def to_body(self) -> Expr:
+        """Q, which turns the road's x and y axes into the body's."""
+        cos, sin = self.direction or (ca.cos(self.heading), ca.sin(self.heading))
+        return ca.blockcat([[cos, sin], [-sin, cos]])
 
 
 class Body(NamedTuple):
@@ -76,7 +84,7 @@ class Coupling(NamedTuple):
 
 def path_rates(frame: RoadFrame, motion: PlanarMotion) -> tuple[Expr, Expr, Expr]:
     """(ṡ, ṅ, ψ̇), with s in metres of the line: ṡ = v·e_x/(1 − nΩz), ṅ = v·e_y, ψ̇ = r − Ωz ṡ."""
-    along, across = ca.vertsplit(_to_body(motion.heading).T @ ca.vertcat(motion.vx, motion.vy))
+    along, across = ca.vertsplit(motion.to_body.T @ ca.vertcat(motion.vx, motion.vy))
     progress = along / (1 - motion.offset * frame.rate[2])
     return progress, across, motion.yaw_rate - frame.rate[2] * progress
 
@@ -87,7 +95,7 @@ def couple(frame: RoadFrame, motion: PlanarMotion, body: Body, gravity: Expr) ->
     ζ is the acceleration of the centre of gravity that the planar car lacks, and Γ is the
     difference between the true and the planar gravity, whose size is `gravity` in m/s².
     """
-    n, turn, rate, change = motion.offset, _to_body(motion.heading), frame.rate, frame.rate_change
+    n, turn, rate, change = motion.offset, motion.to_body, frame.rate, frame.rate_change
     s_rate, n_rate, heading_rate = path_rates(frame, motion)
     along = (turn.T @ ca.vertcat(motion.ax, motion.ay))[0]
     s_accel = (along + 2 * rate[2] * s_rate * n_rate + n * change[2] * s_rate**2) / (
@@ -114,8 +122,3 @@ def couple(frame: RoadFrame, motion: PlanarMotion, body: Body, gravity: Expr) ->
         -body.mass * (zeta + gamma),
         -inertia * spin_rate - ca.cross(spin, inertia * spin),
     )
-
-
-def _to_body(heading: Expr) -> Expr:
-    cos, sin = ca.cos(heading), ca.sin(heading)
-    return ca.blockcat([[cos, sin], [-sin, cos]])

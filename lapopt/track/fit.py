@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
-from lapopt.track.anchor import Guide, middle_line, straighten
-from lapopt.track.plane import frame, project
-from lapopt.track.smoothing import Basis
+from lapopt.track.anchor import SAFE_FOLD, Guide, anchor_line, middle_line
+from lapopt.track.corridor import Border, fold_ratio
+from lapopt.track.heights import height_channels, values_at
+from lapopt.track.plane import frame
 from lapopt.track.spline import Spline
 from lapopt.track.survey import (
-    ACROSS,
     RUNGS_PER_WIDTH,
     Survey,
     survey_centreline,
@@ -57,63 +57,50 @@ def track_from_edges(
 
 def fit_survey(survey: Survey, name: str = "track", anchor: Anchor = "minimum-curvature") -> Track:
     """Anchor the surface, measure the edges from the anchor, and carry the heights over."""
-    guide = _anchored(survey, anchor)
-    line, closed = guide.line, survey.closed
+    try:
+        guide = _anchored(survey, anchor)
+    except np.linalg.LinAlgError as error:
+        raise InputError(
+            "no smooth line runs between the edges; check points and widths"
+        ) from error
+    line, borders = guide.line, guide.borders()
     s = np.linspace(0, line.span, round(line.span / survey.scale * RUNGS_PER_WIDTH) + 1)
-    grid, borders = frame(line, s), guide.borders()
-    left, right = (border.safe_offsets(grid, 1e-4 * survey.scale) for border in borders)
-    edge_error = np.maximum(
-        borders[0].errors(grid.offset(left)), borders[1].errors(grid.offset(right))
-    )
+    edges, edge_error, notes = _edges(s, borders, survey.scale, may_narrow=anchor != "centre")
     height_error = np.zeros_like(s)
-    if survey.height_error is not None:
-        height_error = _along(guide, s, guide.stations, survey.height_error)
-    heights = _height_channels(guide, borders[0].s, borders[1].s)
-    surface = Spline(line.knots, np.concatenate([line.coefficients, heights], axis=2), closed)
-    edges, residuals = Edges(s, left, right, closed), Residuals(edge_error, height_error)
-    return Track(name, surface, edges, residuals, survey.geo, notes=survey.notes)
+    if survey.relief is not None:
+        height_error = values_at(guide, s, guide.stations, survey.relief.error)
+    if height_error.max() > survey.scale / 20:
+        moved = f"{height_error.max():.2g} m"
+        notes += (f"smoothed rough heights by up to {moved}; grade and bank are uncertain",)
+    heights = height_channels(guide, borders[0].s, borders[1].s)
+    surface = Spline(line.knots, np.dstack([line.coefficients, heights]), survey.closed)
+    residuals = Residuals(edge_error, height_error)
+    return Track(name, surface, edges, residuals, survey.geo, notes=(*survey.notes, *notes))
+
+
+def _edges(
+    s: Array, borders: tuple[Border, Border], scale: float, may_narrow: bool
+) -> tuple[Edges, Array, tuple[str, ...]]:
+    """The edges on the grid `s`, their error, and a note if they had to stop short of a fold.
+
+    Round the end of a thin wall every anchor comes near to folding. What is left out there lies
+    at the centre of the turn, far from any fast line. A larger loss is not accepted.
+    """
+    line = borders[0].line
+    grid, max_fold = frame(line, s), SAFE_FOLD if may_narrow else np.inf
+    measured = [border.offsets(len(s) - 1) for border in borders]
+    loss = (fold_ratio(grid.curvature, *measured) - max_fold) / np.abs(grid.curvature).clip(1e-12)
+    max_fold = np.inf if loss.max() > scale else max_fold
+    left, right = (border.safe_offsets(grid, 1e-4 * scale, max_fold) for border in borders)
+    error = np.maximum(borders[0].errors(grid.offset(left)), borders[1].errors(grid.offset(right)))
+    x, y = grid.point[loss.argmax()]
+    note = (
+        f"left out a sliver inside the hairpin at x = {x:.1f}, y = {y:.1f}, lest the surface fold"
+    )
+    return Edges(s, left, right, line.periodic), error, (note,) if loss.max() > 0 else ()
 
 
 def _anchored(survey: Survey, anchor: Anchor) -> Guide:
     if anchor not in (choices := ("minimum-curvature", "centre")):
         raise InputError(f"unknown anchor '{anchor}'. {suggest(anchor, choices)}")
-    middle = middle_line(survey, survey.scale / 2)
-    return middle if anchor == "centre" else straighten(middle, easing=survey.scale, stride=4)
-
-
-def _height_channels(guide: Guide, left_s: Array, right_s: Array) -> Array:
-    """The spline coefficients of c0..c3: cubics across the anchor through four lines of heights."""
-    survey, line = guide.survey, guide.line
-    if survey.heights is None or not np.ptp(survey.heights):
-        level = np.zeros((*line.coefficients.shape[:2], 4))
-        level[0, :, 0] = 0 if survey.heights is None else survey.heights[0, 0]
-        return level
-    basis = Basis(line.span, len(line.knots) - 1, line.periodic)
-    at = (np.arange(4 * basis.intervals) + 0.5) * basis.step / 4
-    w, z = np.empty((2, len(at), 4))
-    for lane, share in enumerate(ACROSS):
-        points = survey.right + share * (survey.left - survey.right)
-        s, offset = project(line, points, right_s + share * (left_s - right_s), survey.scale / 2)
-        w[:, lane] = _along(guide, at, s, offset)
-        z[:, lane] = _along(guide, at, s, survey.heights[:, lane])
-    return basis.fit(at, _cubics(w, z, survey.scale), survey.scale / 4).coefficients
-
-
-def _along(guide: Guide, at: Array, s: Array, values: Array) -> Array:
-    if guide.line.periodic:
-        return np.interp(at, s, values, period=guide.line.span)
-    return np.interp(at, np.maximum.accumulate(s), values)
-
-
-def _cubics(w: Array, z: Array, scale: float) -> Array:
-    """The coefficients in w of a cubic through each row. A very narrow road stays plane."""
-    middle, level = w.mean(axis=1), z.mean(axis=1)
-    powers = np.vander(((w - middle[:, None]) / scale).ravel(), 4, True).reshape(-1, 4, 4)
-    normal = powers.mT @ powers + np.diag([0, 1e-18, 1e-6, 1e-6])
-    terms = np.linalg.solve(normal, powers.mT @ (z - level[:, None])[..., None])[..., 0]
-    terms /= scale ** np.arange(4)
-    for done in range(3):
-        for power in range(2, done - 1, -1):
-            terms[:, power] -= middle * terms[:, power + 1]
-    terms[:, 0] += level
-    return terms
+    return middle_line(survey, survey.scale / 2) if anchor == "centre" else anchor_line(survey)

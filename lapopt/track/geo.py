@@ -20,6 +20,16 @@ class GeoReference:
     longitude: float
     latitude: float
 
+    @classmethod
+    def local(cls, *lines: Array) -> tuple["GeoReference", list[Array]]:
+        """A map about the first point, and rows of (longitude, latitude, …) as (x, y, …) on it."""
+        if not all(len(line) > 1 for line in lines):
+            raise InputError("a line needs at least two points")
+        geo = cls(float(lines[0][0, 0]), float(lines[0][0, 1]))
+        return geo, [
+            np.column_stack([*geo.from_lonlat(*line.T[:2]), line[:, 2:]]) for line in lines
+        ]
+
     def from_lonlat(self, longitude: ArrayLike, latitude: ArrayLike) -> tuple[Array, Array]:
         """(x, y) in metres. Raises InputError for a place that is not on the globe nearby."""
         lon, lat = np.asarray(longitude, dtype=float), np.asarray(latitude, dtype=float)

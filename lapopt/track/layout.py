@@ -10,6 +10,7 @@ from lapopt.errors import InputError
 from lapopt.schema import Section
 from lapopt.track.plane import cross, direction, leftward, norm
 from lapopt.track.polyline import Subdivision
+from lapopt.track.relief import Relief
 from lapopt.track.survey import ACROSS, RUNGS_PER_WIDTH, Survey, road_scale, trimmed
 
 MAX_SEGMENTS = 20_000
@@ -97,7 +98,7 @@ class Layout(Section):
         width, heights = self._cross_sections(places, curvature)
         half = width[:, None] / 2 * leftward(forward)
         edges = trimmed(centre + half, centre - half, closed)
-        return Survey(*edges, closed, scale, heights, start=centre[0])
+        return Survey(*edges, closed, scale, Relief(heights, np.zeros(len(s))), origin=centre[0])
 
     def _meets_start(self, lengths: Array, curvature: Array, required: bool) -> bool:
         corners, headings = _corners(lengths, curvature)
@@ -135,7 +136,7 @@ class Layout(Section):
             raise InputError(f"the circuit must end at its starting height of {self.height:g} m")
         heights[-1] = heights[0] if places.closed else heights[~np.isnan(heights)][-1]
         given = ~np.isnan(heights)
-        along = np.concatenate([[0], np.cumsum(places.lengths)])[given]
+        along = places.along[given]
         between = Subdivision.at(along, places.closed, places.distance)
         return between.values(heights[given][: -1 if places.closed else None, None])[:, 0]
 

@@ -92,9 +92,20 @@ class Subdivision:
         return cls(chord, (distance - along[chord]) / lengths[chord], lengths, closed)
 
     @property
+    def along(self) -> Array:
+        """The distance to each point of the line, and on a closed one back to the first."""
+        return np.concatenate([[0], np.cumsum(self.lengths)])
+
+    @property
     def distance(self) -> Array:
-        starts = np.cumsum(self.lengths) - self.lengths
-        return starts[self.chord] + self.fraction * self.lengths[self.chord]
+        """The distance to each place."""
+        return self.along[self.chord] + self.fraction * self.lengths[self.chord]
+
+    def refined(self, finer: "Subdivision") -> "Subdivision":
+        """The places of `finer`, which subdivides these places, as places on this line."""
+        ends = np.append(self.distance, self.along[-1])
+        distance = ends[finer.chord] + finer.fraction * np.diff(ends)[finer.chord]
+        return Subdivision.at(self.along, self.closed, distance)
 
     def curve(self, points: Array, corner: float = np.pi) -> tuple[Array, Array]:
         """Points and unit tangents of a smooth curve through `points`. Circles stay circles."""
@@ -120,6 +131,19 @@ class Subdivision:
         terms = [leaving, 3 * rise - 2 * leaving - arriving, leaving + arriving - 2 * rise]
         (b, c, d), u = np.take(terms, self.chord, axis=1), self.fraction[:, None]
         return rows[self.chord] + u * (b + u * (c + u * d)), b + u * (2 * c + 3 * u * d)
+
+
+def pin_straights(points: Array, closed: bool, width: float) -> Array:
+    """Traced points, with more on each long chord that a smooth curve would bow away from."""
+    length = norm(chords(points, closed))
+    start, end = _headings(points, closed, np.pi)
+    heading = chords(points, closed)
+    lean = sum(np.abs(angle_between(direction(side), heading)) for side in (start, end))
+    bowed = (length > 3 * width) & (lean * length / 8 > width / 20)
+    along = distances(points, closed)
+    pins = [along[:-1][bowed] + 0.75 * width, along[1:][bowed] - 0.75 * width]
+    at = np.sort(np.concatenate([along[: len(points)], *pins]))
+    return interpolate(at, along, looped(points, closed))
 
 
 def expand(counts: Array) -> tuple[Array, Array]:

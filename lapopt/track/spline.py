@@ -52,11 +52,30 @@ class Spline:
 
     def leading_terms(self, s: ArrayLike, count: int) -> Array:
         """The first `count` Taylor coefficients about each s, shaped (count, n, channels)."""
-        terms, offset = self._pieces(s)
-        for done in range(count):
-            for power in range(DEGREE - 1, done - 1, -1):
-                terms[power] += offset * terms[power + 1]
-        return terms[:count]
+        return shifted(*self._pieces(s), count)
+
+    def between(self, start: float, end: float, periodic: bool = False) -> "Spline":
+        """The same curve from `start`, which becomes 0, to `end`; backwards if end < start."""
+        low, high, sign = min(start, end), max(start, end), 1 if end > start else -1
+        laps = np.arange(np.floor(low / self.span), high / self.span) if self.periodic else [0]
+        old = np.add.outer(np.multiply(laps, self.span), self.knots[:-1]).ravel()
+        inner = old[(old > low + 1e-9 * self.span) & (old < high - 1e-9 * self.span)]
+        knots = np.concatenate([[start], inner[::sign], [end]])
+        signs = (sign ** np.arange(ORDER))[:, None, None]
+        return Spline(np.abs(knots - start), self._about(knots) * signs, periodic)
+
+    def joined(self, other: "Spline") -> "Spline":
+        """The channels of both splines, which cover the same s, on the knots of both."""
+        knots = np.union1d(self.knots, other.knots)
+        knots = knots[np.diff(knots, prepend=-np.inf) > 1e-9 * self.span]
+        knots[-1] = self.knots[-1]
+        return Spline(knots, np.dstack([self._about(knots), other._about(knots)]), self.periodic)
+
+    def _about(self, knots: Array) -> Array:
+        """The polynomial between each two of `knots`, expanded about the first."""
+        # At a knot itself, rounding could pick the neighbouring piece.
+        half = np.diff(knots) / 2
+        return shifted(self.leading_terms(knots[:-1] + half, ORDER), -half[:, None])
 
     def channels(self, which: slice) -> "Spline":
         return Spline(self.knots, self.coefficients[:, :, which], self.periodic)
@@ -86,6 +105,14 @@ class Spline:
         else:
             index = np.searchsorted(self.knots, s, side="right") - 1
         return np.clip(index, 0, count - 1)
+
+
+def shifted(terms: Array, offset: Array, count: int | None = None) -> Array:
+    """The first coefficients of polynomials about `offset` (Horner). It overwrites `terms`."""
+    for done in range(count or len(terms)):
+        for power in range(len(terms) - 2, done - 1, -1):
+            terms[power] += offset * terms[power + 1]
+    return terms[:count]
 
 
 def frozen(values: ArrayLike) -> Array:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.files import PathLike, atomic_path
 from lapopt.track.geo import GeoReference
-from lapopt.track.spline import ORDER, Spline
+from lapopt.track.spline import ORDER, Spline, frozen
 from lapopt.track.track import Edges, Residuals, Track
 
 FORMAT, VERSION = "lapopt track", 1
 MAX_UNPACKED_BYTES = 500_000_000
+_ARRAYS = ("knots", "coefficients", "edges", "residuals")
 _DAMAGE = (KeyError, ValueError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -38,6 +39,7 @@ def write_track(track: Track, path: PathLike, overwrite: bool = False) -> None:
             coefficients=track.surface.coefficients,
             edges=[track.edges.left, track.edges.right],
             residuals=[track.residuals.edge, track.residuals.height],
+            grip=[] if track.grip is None else track.grip,
         )
 
 
@@ -50,14 +52,13 @@ def read_track(path: PathLike) -> Track:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(str(arrays["header"]))
             _check_version(header, path)
-            return _assemble(header, *(arrays[name] for name in _ARRAYS))
+            track = _assemble(header, *(arrays[name] for name in _ARRAYS))
+            grip = frozen(arrays.get("grip", []))
+            return replace(track, grip=grip) if grip.size else track
     except OSError as error:
         raise InputError(f"cannot read the file ({error.strerror})", path) from error
     except _DAMAGE as error:
         raise InputError("not a fitted lapopt track, or damaged", path) from error
-
-
-_ARRAYS = ("knots", "coefficients", "edges", "residuals")
 
 
 def _check_version(header: dict[str, Any], path: PathLike) -> None:

@@ -11,7 +11,7 @@ from lapopt.track.closure import settle_ends
 from lapopt.track.geo import GeoReference
 from lapopt.track.plane import cross, leftward, norm
 from lapopt.track.polyline import Subdivision, chords, trim_loops, turns
-from lapopt.track.relief import smooth_heights
+from lapopt.track.relief import Relief, smooth_relief
 
 RUNGS_PER_WIDTH = 24
 LOOP_REACH = 5 * RUNGS_PER_WIDTH
@@ -25,21 +25,23 @@ ACROSS = np.array([0.07, 0.31, 0.69, 0.93])
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Rung i runs from right[i] to left[i] in plan, and has the smooth heights[i] at ACROSS.
+    """Rung i runs from right[i] to left[i] in plan, and has the relief's heights at ACROSS.
 
     `scale` is the length that all spacings follow: the typical width, unless the road is very
-    narrow for its bends. `height_error` is how far smoothing moved the measured heights.
+    narrow for its bends.
+    s = 0 is abreast of `origin`. `gates` holds a point of the start line, and of the finish line
+    if that is another, where the file has them.
     """
 
     left: Array
     right: Array
     closed: bool
     scale: float
-    heights: Array | None = None
-    height_error: Array | None = None
+    relief: Relief | None = None
     geo: GeoReference | None = None
     notes: tuple[str, ...] = ()
-    start: Array | None = None
+    origin: Array | None = None
+    gates: tuple[Array, ...] = ()
 
     @property
     def middle(self) -> Array:
@@ -54,32 +56,31 @@ def survey_centreline(
     z: ArrayLike | None = None,
     bank: ArrayLike | None = None,
     closed: bool | None = None,
-    height_noise: float = 0.0,
+    rough: bool = False,
 ) -> Survey:
     """A centre line with plan widths to each side. A positive `bank` (rad) raises the left edge."""
-    rows = _rows(x, y, 0.0 if z is None else z, right, left, 0.0 if bank is None else bank)
+    rows = checked_rows(x, y, 0.0 if z is None else z, right, left, 0.0 if bank is None else bank)
     _refuse(rows[:, 3] + rows[:, 4] <= 0, rows, "the two widths must add up to more than zero")
     _refuse(np.abs(rows[:, 5]) > MAX_BANK, rows, "the banking exceeds 60°; give it in radians")
     width = float(np.median(rows[:, 3] + rows[:, 4]))
     keep, closed = settle_ends(rows[:, :3], width, closed)
     rows = rows[keep]
-    scale = _line_scale(rows, closed, width)
-    centre, forward, rows = _close_enough_to_offset(rows, closed, scale)
-    right_edge, left_edge = (centre + w * leftward(forward) for w in (-rows[:, 3:4], rows[:, 4:5]))
-    places = Subdivision.of(norm(chords(centre, closed)), closed, scale / RUNGS_PER_WIDTH)
-    offsets = places.values(rows[:, 3:5]) * [-1, 1]
+    scale = line_scale(rows, closed, width)
+    # Offset the measured points themselves, with more between them only if they are far apart.
+    coarse = Subdivision.of(norm(chords(rows, closed)), closed, scale)
+    (centre, forward), widths = coarse.curve(rows), coarse.values(rows[:, 3:5])
+    right_edge, left_edge = (
+        centre + w * leftward(forward) for w in (-widths[:, :1], widths[:, 1:])
+    )
+    fine = Subdivision.of(norm(chords(centre, closed)), closed, scale / RUNGS_PER_WIDTH)
+    places = coarse.refined(fine)
     # The heights half a width to each side, so that bank is smoothed in metres like height.
     sides = rows[:, 2:3] + np.tan(rows[:, 5:6]) * [-scale / 2, scale / 2]
-    across = 0.5 + (offsets[:, :1] * (1 - ACROSS) + offsets[:, 1:] * ACROSS) / scale
-    heights = _heights(places, sides, across, scale, height_noise)
-    edges = _edges_through(left_edge, right_edge, places)
-    return Survey(*edges, closed, scale, *heights, start=centre[0])
-
-
-def _close_enough_to_offset(rows: Array, closed: bool, scale: float) -> tuple[Array, Array, Array]:
-    """The centre points, their tangents and their rows, with more where they are a width apart."""
-    places = Subdivision.of(norm(chords(rows, closed)), closed, scale)
-    return *places.curve(rows), places.values(rows)
+    across = 0.5 + places.values(rows[:, 3:5]) @ np.stack([ACROSS - 1, ACROSS]) / scale
+    relief = smooth_relief(places, sides, across, scale, rough)
+    return Survey(
+        *_edges_through(left_edge, right_edge, fine), closed, scale, relief, origin=centre[0]
+    )
 
 
 def _edges_through(left: Array, right: Array, places: Subdivision) -> tuple[Array, Array]:
@@ -97,10 +98,10 @@ def trimmed(left: Array, right: Array, closed: bool) -> tuple[Array, Array]:
 
 
 def survey_edge_pairs(
-    left: ArrayLike, right: ArrayLike, closed: bool | None = None, height_noise: float = 0.0
+    left: ArrayLike, right: ArrayLike, closed: bool | None = None, rough: bool = False
 ) -> Survey:
     """Facing points of the two edges, as rows of (x, y) or (x, y, z)."""
-    rows = _rows(*_with_height(left).T, *_with_height(right).T)
+    rows = checked_rows(*with_height(left).T, *with_height(right).T)
     middle, rung = (rows[:, :3] + rows[:, 3:]) / 2, rows[:, :3] - rows[:, 3:]
     _refuse(norm(rung) == 0, rows, "the two edges meet")
     width = float(np.median(norm(rung)))
@@ -108,10 +109,10 @@ def survey_edge_pairs(
     rows, middle, step = rows[keep], middle[keep], chords(middle[keep], closed)
     if cross(step, rung[keep][: len(step)]).sum() < 0:
         raise InputError("the left edge lies on the right; swap the edges or reverse the points")
-    scale = _line_scale(middle, closed, width)
+    scale = line_scale(middle, closed, width)
     places = Subdivision.of(norm(step), closed, scale / RUNGS_PER_WIDTH)
-    heights = _heights(places, rows[:, [5, 2]], ACROSS, scale, height_noise)
-    return Survey(*_edges_through(rows[:, :2], rows[:, 3:5], places), closed, scale, *heights)
+    relief = smooth_relief(places, rows[:, [5, 2]], ACROSS, scale, rough)
+    return Survey(*_edges_through(rows[:, :2], rows[:, 3:5], places), closed, scale, relief)
 
 
 def road_scale(length: float, tightest: float, width: float, closed: bool) -> float:
@@ -127,32 +128,20 @@ def road_scale(length: float, tightest: float, width: float, closed: bool) -> fl
     return float(min(scale, length / 4))
 
 
-def _line_scale(line: Array, closed: bool, width: float) -> float:
+def line_scale(line: Array, closed: bool, width: float) -> float:
     step = norm(chords(line, closed))
     tightest = (np.abs(turns(line, closed))[: len(step)] / step).max()
     return road_scale(step.sum(), tightest, width, closed)
 
 
-def _heights(
-    places: Subdivision, sides: Array, across: Array, scale: float, noise: float
-) -> tuple[Array | None, Array | None]:
-    """Heights and their error at each rung, from the heights of a right and a left side."""
-    if not np.ptp(sides):
-        return (np.full((len(places.chord), 4), sides[0, 0]) if sides.any() else None), None
-    along = np.concatenate([[0], np.cumsum(places.lengths)])
-    smooth = smooth_heights(along, sides, places.distance, places.closed, scale, noise)
-    error = np.abs(smooth - places.values(sides)).max(axis=1)
-    return smooth[:, :1] * (1 - across) + smooth[:, 1:] * across, error
-
-
-def _with_height(points: ArrayLike) -> Array:
+def with_height(points: ArrayLike) -> Array:
     rows = np.asarray(points, dtype=float)
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise InputError("an edge must be rows of (x, y) or of (x, y, z)")
     return np.pad(rows, [(0, 0), (0, 3 - rows.shape[1])])
 
 
-def _rows(*columns: ArrayLike) -> Array:
+def checked_rows(*columns: ArrayLike) -> Array:
     try:
         rows = np.column_stack(np.broadcast_arrays(*columns)).astype(float)
     except ValueError as error:

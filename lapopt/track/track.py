@@ -1,7 +1,7 @@
 """A fitted track: its surface, its measured edges and where it came from."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -51,7 +51,8 @@ class Track:
     """The road r(s, w) = (p(s) + w n(s), c0 + c1 w + c2 w² + c3 w³) between two edges.
 
     p = (x, y) is the anchor line and n its horizontal normal to the left. `surface` has the
-    channels x, y, c0, c1, c2, c3. Raises InputError if the edges cross or the surface folds.
+    channels x, y, c0, c1, c2, c3, and `grip` is the table of `with_grip`. Raises InputError if
+    the edges cross or the surface folds.
     """
 
     name: str
@@ -60,7 +61,8 @@ class Track:
     residuals: Residuals
     geo: GeoReference | None = None
     source: str = ""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    grip: Array | None = None
 
     def __post_init__(self) -> None:
         width = self.edges.left - self.edges.right
@@ -84,6 +86,12 @@ class Track:
     def length(self) -> float:
         """The plan length of the anchor line; s runs from 0 to it."""
         return self.surface.span
+
+    @property
+    def direction(self) -> str | None:
+        """Clockwise or anticlockwise; None for an open course or a figure of eight."""
+        laps = round(self.curvature(self.edges.s).mean() * self.length / (2 * np.pi))
+        return ("anticlockwise" if laps > 0 else "clockwise") if self.closed and laps else None
 
     @cached_property
     def anchor(self) -> Spline:
@@ -131,6 +139,7 @@ class Track:
             self.edges.right,
         ):
             digest.update(part.tobytes())
+        digest.update(b"" if self.grip is None else self.grip.tobytes())
         return digest.hexdigest()
 
     def summary(self) -> dict[str, Any]:
@@ -140,6 +149,7 @@ class Track:
             "name": self.name,
             "length_m": self.length,
             "closed": self.closed,
+            "direction": self.direction,
             "min_width_m": float((left - right).min()),
             "max_width_m": float((left - right).max()),
             "injectivity_margin": self.injectivity_margin,

@@ -1,19 +1,28 @@
 """One module for each track format.
 
 A module is a reader if it has `recognises(request) -> bool` and `read(request) -> Survey`. It is
-found by being in this folder. It imports heavy libraries only inside its functions.
+found by being in this folder, and imports heavy libraries only inside its functions. It may have:
+
+- `OPTIONS`, the options that it takes beyond `anchor`, `heights` and the EDITS;
+- `MAX_FILES`, if it takes more than one;
+- `slow_inputs(request)`, the files by whose content its fit is to be cached.
 """
 
 import pkgutil
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from lapopt.errors import InputError
+from lapopt.track.readers.documents import read_yaml
 from lapopt.track.readers.table import Table, read_table
 
+# The options that change a track after its fit.
+EDITS = ("direction", "reverse", "start", "section")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", "")
 
 
@@ -22,9 +31,18 @@ class Request:
     """The files to read, and what the user has said about them."""
 
     paths: tuple[Path, ...]
-    width: float | None = None
-    closed: bool | None = None
-    used: set[str] = field(default_factory=set)
+    options: Mapping[str, Any]
+
+    @property
+    def closed(self) -> bool | None:
+        return self.options.get("closed")
+
+    @property
+    def width(self) -> float:
+        """The width that the user gave. Raises InputError, asking for one, if there is none."""
+        if "width" not in self.options:
+            raise InputError(f"the file has a line but no widths; {ask_for('width', 'METRES')}")
+        return self.options["width"]
 
     @property
     def path(self) -> Path:
@@ -36,22 +54,48 @@ class Request:
 
     @cached_property
     def table(self) -> Table:
-        return read_table(self.path)
+        table, names = read_table(self.path), self.options.get("columns")
+        if names and len(names) != table.width:
+            raise InputError(f"the file has {table.width} columns, but {len(names)} are named")
+        return replace(table, headers=[names]) if names else table
+
+    @cached_property
+    def yaml(self) -> dict[str, Any]:
+        """The top mapping of a YAML file, with keys in lower case; empty for any other file."""
+        return read_yaml(self.path) if self.suffix in (".yaml", ".yml") else {}
 
     def has_column(self, *names: str) -> bool:
         """Whether the file is a table with a column that goes by one of `names`."""
         return self.suffix in TABLE_SUFFIXES and self.table.has(*names)
 
 
+def ask_for(option: str, value: str) -> str:
+    return f"give --{option} {value} (when solving, --set track.{option}={value})"
+
+
 def find_reader(request: Request) -> ModuleType:
-    """The reader of the request's first file. Raises InputError if there is none."""
+    """The reader of the request's first file. Raises InputError if none can do what is asked."""
     for entry in pkgutil.iter_modules(__path__):
         module = import_module(f"{__name__}.{entry.name}")
         if hasattr(module, "recognises") and module.recognises(request):
+            _refuse_unused(request, module)
             return module
     if request.suffix in TABLE_SUFFIXES:
         raise InputError(
-            f"cannot tell what the columns are: {request.table.describe()}. "
-            "A centre line needs the header x_m,y_m,w_tr_right_m,w_tr_left_m"
+            f"cannot tell what the columns are: {request.table.describe()}. Name them in a header "
+            f"row, or {ask_for('columns', 'x,y,right,left')}"
         )
-    raise InputError(f"'{request.suffix}' is not a track format that lapopt reads")
+    if request.yaml:
+        raise InputError("this is neither a PacSim or FSSIM cone map nor a ROS occupancy map")
+    raise InputError(
+        f"'{request.suffix}' is no track format; lapopt reads CSV, TOML, KML, KMZ, GeoJSON, GPX, "
+        "the YAML of cones or of a ROS map, and its own NPZ"
+    )
+
+
+def _refuse_unused(request: Request, reader: ModuleType) -> None:
+    taken = {"anchor", "heights", *EDITS, *getattr(reader, "OPTIONS", ())}
+    if unused := sorted(request.options.keys() - taken):
+        raise InputError(f"the option {unused[0]} does not apply to this kind of file")
+    if extra := request.paths[getattr(reader, "MAX_FILES", 1) :]:
+        raise InputError(f"has no use beside {request.path.name}", extra[0])

@@ -1,19 +1,79 @@
 """A centre line with widths, and perhaps height and banking."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.errors import InputError
+from lapopt.track.geo import GeoReference
 from lapopt.track.readers import Request
+from lapopt.track.readers.table import Table
 from lapopt.track.survey import Survey, survey_centreline
 
-X, Y, Z = ("x_m", "x"), ("y_m", "y"), ("z_m", "z")
-RIGHT, LEFT = ("w_tr_right_m", "right"), ("w_tr_left_m", "left")
-BANK = ("banking_rad",)
+OPTIONS = ("width", "closed", "columns")
+
+
+def _in(unit: str, *names: str) -> tuple[str, ...]:
+    return (*(f"{name}_{unit}" for name in names), *names)
+
+
+X, Y = _in("m", "x", "easting"), _in("m", "y", "northing")
+LONGITUDE = _in("deg", "longitude", "lon", "long", "lng", "gps_longitude")
+LATITUDE = _in("deg", "latitude", "lat", "gps_latitude")
+Z = _in("m", "z", "height", "elevation", "altitude", "ele", "alt", "gps_altitude")
+RIGHT, LEFT = (
+    _in("m", f"w_tr_{side}", side, f"w_{side}", f"width_{side}", f"{side}_width")
+    for side in ("right", "left")
+)
+WIDTH = _in("m", "width")
+BANK_RAD, BANK_DEG = ("banking_rad", "bank_rad"), ("banking_deg", "bank_deg")
+_KNOWN = (*X, *Y, *LONGITUDE, *LATITUDE, *Z, *RIGHT, *LEFT, *WIDTH, *BANK_RAD, *BANK_DEG, "s_m")
+
+
+def has_widths(request: Request) -> bool:
+    return request.has_column(*RIGHT, *LEFT, *WIDTH)
 
 
 def recognises(request: Request) -> bool:
-    return request.has_column(*X) and not request.has_column("phi_rad")
+    if request.has_column(*LATITUDE):
+        return has_widths(request)
+    return request.has_column(*X) and not request.has_column("phi_rad", "tag", "color", "colour")
 
 
 def read(request: Request) -> Survey:
+    table, geo = request.table, None
+    if table.has(*X):
+        x, y = table.column(*X), table.column(*Y)
+    else:
+        degrees = np.column_stack([table.column(*LONGITUDE), table.column(*LATITUDE)])
+        geo, (points,) = GeoReference.local(degrees)
+        x, y = points.T
+    z = table.column(*Z) if table.has(*Z) else None
+    survey = survey_centreline(x, y, *_widths(request), z, _bank(table), request.closed)
+    ignored = table.other_names(*_KNOWN)
+    return replace(survey, geo=geo, notes=(f"ignored the columns {ignored}",) if ignored else ())
+
+
+def _widths(request: Request) -> tuple[Array | float, Array | float]:
     table = request.table
-    z, bank = (table.column(*names) if table.has(*names) else None for names in (Z, BANK))
-    x, y, right, left = (table.column(*names) for names in (X, Y, RIGHT, LEFT))
-    return survey_centreline(x, y, right, left, z, bank, request.closed)
+    if not has_widths(request):
+        return request.width / 2, request.width / 2
+    if "width" in request.options:
+        raise InputError("the file has its own widths, so the option width does not apply")
+    if not table.has(*RIGHT, *LEFT):
+        return table.column(*WIDTH) / 2, table.column(*WIDTH) / 2
+    right, left = table.column(*RIGHT), table.column(*LEFT)
+    if min(right.min(), left.min()) < 0:
+        raise table.error(int(np.argmax((right < 0) | (left < 0))), "a width cannot be negative")
+    return right, left
+
+
+def _bank(table: Table) -> Array | None:
+    if table.has(*BANK_RAD):
+        return table.column(*BANK_RAD)
+    if table.has(*BANK_DEG):
+        return np.radians(table.column(*BANK_DEG))
+    if table.has("bank", "banking"):
+        raise InputError("the banking has no unit; name its column banking_rad or banking_deg")
+    return None

@@ -5,6 +5,8 @@ import numpy as np
 from lapopt.track.readers import Request
 from lapopt.track.survey import Survey, survey_edge_pairs
 
+OPTIONS = ("closed", "columns")
+
 
 def _names(side: str, axis: str) -> tuple[str, ...]:
     stems = (f"{side}_bound_{axis}", f"{side}_{axis}", f"{axis}_{side}")

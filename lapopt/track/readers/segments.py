@@ -3,6 +3,8 @@
 from lapopt.track.readers import Request
 from lapopt.track.survey import Survey
 
+OPTIONS = ("closed",)
+
 
 def recognises(request: Request) -> bool:
     return request.suffix == ".toml"

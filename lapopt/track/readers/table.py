@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Table:
     headers: list[list[str]]
     rows: list[list[str]]
     lines: list[int]
+    separator: str = ","
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,6 +61,12 @@ class Table:
                 return found[0]
         raise InputError(f"no column is named '{names[0]}'; {self.describe()}", self.path)
 
+    def other_names(self, *known: str) -> str:
+        """The names, in the header that has the most of `known`, that are not among them."""
+        keys = {"", *map(key, known)}
+        header = max(self.headers, key=lambda row: len(keys & {*map(key, row)}), default=[])
+        return ", ".join(cell.strip("# ") for cell in header if key(cell) not in keys)
+
     def describe(self) -> str:
         """What the header holds, for messages."""
         if not self.headers:
@@ -83,12 +90,11 @@ class Table:
             row = next(i for i, cell in enumerate(cells) if rare in cell)
             raise self.error(row, f"{label} mixes points and commas, as in {cells[row]!r:.40}")
         try:
-            values = np.array(text.replace(",", ".").replace("−", "-").split("\n"), dtype=float)
+            values = np.array(_plain(text).split("\n"), dtype=float)
         except ValueError:
             values = np.array([np.nan])
         if "_" in text or not np.isfinite(values).all():
-            row = next((i for i, cell in enumerate(cells) if not _NUMBER.fullmatch(cell)), None)
-            row = int(np.argmin(np.isfinite(values))) if row is None else row
+            row = next(i for i, cell in enumerate(cells) if not _is_finite_number(cell))
             raise self.error(row, f"{label} must be a number, not {cells[row].strip()!r:.40}")
         return values
 
@@ -96,7 +102,7 @@ class Table:
         """The rows for which `keep` is true."""
         chosen = np.flatnonzero(keep)
         rows, lines = [self.rows[i] for i in chosen], [self.lines[i] for i in chosen]
-        return Table(self.path, self.headers, rows, lines)
+        return replace(self, rows=rows, lines=lines)
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(cause, self.path, f"line {self.lines[row]}")
@@ -108,7 +114,11 @@ def read_table(path: PathLike) -> Table:
     Titles, empty rows and `#` comments are skipped, and the header may itself be a comment.
     Raises InputError if there are no rows of numbers or a row has too few or too many cells.
     """
-    numbered = enumerate(read_text(path).split("\n"), 1)
+    return parse_table(read_text(path), path)
+
+
+def parse_table(text: str, path: PathLike) -> Table:
+    numbered = enumerate(text.split("\n"), 1)
     lines = {number: line for number, line in numbered if line.strip(' \t,;|"\r\xa0\x1a')}
     separator = _separator([line for line in lines.values() if not _is_comment(line)])
     try:
@@ -121,7 +131,15 @@ def read_table(path: PathLike) -> Table:
         raise InputError("found no rows of numbers", path)
     above = [row for number, row in cells.items() if number < body[start]]
     body = [number for number in body[start:] if cells[number] not in above[-3:]]
-    return _rectangular(Table(path, above, [cells[number] for number in body], body))
+    return _rectangular(Table(path, above, [cells[number] for number in body], body, separator))
+
+
+def _is_finite_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) and abs(float(_plain(cell))) < np.inf
+
+
+def _plain(text: str) -> str:
+    return text.replace(",", ".").replace("−", "-")
 
 
 def _is_comment(line: str) -> bool:
@@ -174,7 +192,7 @@ def _rectangular(table: Table) -> Table:
     headers = [
         _padded(row, width) for row in table.headers if used <= len(row) and _used(row) <= width
     ]
-    return Table(table.path, headers, table.rows, table.lines)
+    return replace(table, headers=headers)
 
 
 def _used(row: list[str]) -> int:

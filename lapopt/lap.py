@@ -67,6 +67,7 @@ class Lap:
             "model": task.model.name,
             "error_budget_s": asdict(solution.error),
             "verification": asdict(solution.checks.report),
+            "rows": task.row_names,
             "stages": solution.records,
         }
         channels = sample_channels(task, stage.trajectory, stage.pace)

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
 from lapopt.files import PathLike, bundled
 from lapopt.garage import Vehicle, load_vehicle
 from lapopt.optimize.settings import Settings
 from lapopt.optimize.task import Task
-from lapopt.schema import read_toml, validate, with_changes
+from lapopt.schema import Section, read_toml, validate, with_changes
 from lapopt.track.load import load_track
 from lapopt.track.track import Track
 
@@ -25,9 +29,12 @@ class Problem:
     settings: Settings = field(default_factory=Settings)
     track_table: Mapping[str, Any] | None = None
     """The `file` and the options that the track was loaded with, so that they can be changed."""
+    line: tuple[Array, Array] | None = None
+    """(s, w), densely sampled. If given, the car follows this line, on the track or not."""
 
     def task(self) -> Task:
-        return Task(self.track, self.vehicle.build(self.model), self.settings)
+        line = None if self.line is None else partial(np.interp, xp=self.line[0], fp=self.line[1])
+        return Task(self.track, self.vehicle.build(self.model), self.settings, line)
 
     def changed(self, changes: Mapping[str, Any]) -> "Problem":
         """A copy with new values at the dotted keys of a problem file. Raises InputError."""
@@ -41,6 +48,8 @@ class Problem:
         )
         if not groups["track"]:
             return problem
+        if self.line is not None:
+            raise InputError("a problem with a fixed line cannot change its track", place="track")
         source = groups["track"].pop("", self.track_table or self.track)
         track, table = _track(source, groups["track"], None)
         return replace(problem, track=track, track_table=table)
@@ -58,7 +67,18 @@ class Problem:
         """The content of a problem file that needs only the fitted track `track_file` beside it."""
         model = {"model": self.model} if self.model else {}
         settings = self.settings.model_dump(exclude_none=True)
-        return {"track": track_file, **model, **settings, "vehicle": self.vehicle.to_table()}
+        line = (
+            {}
+            if self.line is None
+            else {"line": {k: x.tolist() for k, x in zip("sw", self.line, strict=True)}}
+        )
+        return {
+            "track": track_file,
+            **line,
+            **model,
+            **settings,
+            "vehicle": self.vehicle.to_table(),
+        }
 
 
 def load_problem(
@@ -80,14 +100,33 @@ def load_problem(
             raise InputError(
                 f"no {part} is given; name one with --{part} or in a problem file", file
             )
-    own = {key: value for key, value in table.items() if key not in _PARTS}
+    own = {key: value for key, value in table.items() if key not in (*_PARTS, "line")}
     settings = _settings(with_changes(_settings(own, file).model_dump(), groups["settings"]))
     if not isinstance(sources["vehicle"][0], str | Mapping) and sources["vehicle"][1]:
         raise InputError("expected a name, a file or a table", file, "vehicle")
     vehicle = _changed_vehicle(load_vehicle(*sources["vehicle"]), groups["vehicle"])
     model = _model_name(groups["model"].get("", table.get("model")))
     track, track_table = _track(sources["track"][0], groups["track"], sources["track"][1])
-    return Problem(track, vehicle, model, settings, track_table)
+    return Problem(track, vehicle, model, settings, track_table, _line(table, track, file))
+
+
+class _Line(Section):
+    s: list[float]
+    w: list[float]
+
+
+def _line(table: dict[str, Any], track: Track, file: Path | None) -> tuple[Array, Array] | None:
+    if "line" not in table:
+        return None
+    line = validate(_Line, table["line"], file)
+    s, w = np.array(line.s), np.array(line.w)
+    covers = len(s) == len(w) > 1 and np.allclose(
+        s[[0, -1]], [0, track.length], atol=1e-3 * track.length
+    )
+    if not covers or (np.diff(s) <= 0).any():
+        cause = f"s must rise from 0 to the track's {track.length:.2f} m, with one w for each"
+        raise InputError(cause, file, "line")
+    return s, w
 
 
 def _problem_file(source: PathLike) -> Path:
@@ -152,8 +191,15 @@ def _track(source: Any, options: dict[str, Any], file: Path | None) -> tuple[Tra
     names = table.pop("file", None)
     if names is None:
         raise InputError("this key is required", file, "track.file")
-    paths = []
-    for name in names if isinstance(names, list | tuple) else [names]:
-        beside = Path(file or "_").parent / str(name)
-        paths.append(str(beside) if beside.is_file() and beside != file else str(name))
+    if isinstance(table.get("grip"), str | list):
+        table["grip"] = _beside(file, table["grip"])
+    paths = _beside(file, list(names) if isinstance(names, list | tuple) else [names])
     return load_track(*paths, **table), {"file": paths, **table}
+
+
+def _beside(file: Path | None, names: Any) -> Any:
+    """Names of files that lie beside the problem file, as paths. Other names stay as they are."""
+    if isinstance(names, list):
+        return [_beside(file, name) for name in names]
+    path = Path(file or "_").parent / str(names)
+    return str(path) if path.is_file() and path != file else names

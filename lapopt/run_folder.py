@@ -27,7 +27,15 @@ from lapopt.track.load import load_track
 
 FORMAT_VERSION = 1
 # The summary comes last: a folder that has one is complete.
-RUN_FILES = ("track.npz", "problem.toml", "lap.npz", "lap.csv", "lap.png", "summary.json")
+RUN_FILES = (
+    "track.npz",
+    "vehicle.fmu",
+    "problem.toml",
+    "lap.npz",
+    "lap.csv",
+    "lap.png",
+    "summary.json",
+)
 FAILURE_FILES = ("last_iterate.csv", "failure.json")
 
 
@@ -47,6 +55,8 @@ def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool 
     with atomic_files(folder, RUN_FILES, overwrite) as scratch:
         lap.track.save(scratch / "track.npz")
         (scratch / "problem.toml").write_text(tomli_w.dumps(lap.problem_table), encoding="utf-8")
+        if "fmu" in lap.problem_table["vehicle"]:
+            (scratch / "vehicle.fmu").write_bytes(lap.problem.vehicle.archive.data)  # type: ignore[attr-defined]
         np.savez(scratch / "lap.npz", allow_pickle=False, **_arrays(lap))
         write_columns(scratch / "lap.csv", lap.columns())
         if picture:

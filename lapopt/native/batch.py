@@ -2,14 +2,17 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 import casadi as ca
 import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.native.compiler import load_library
+from lapopt.native.lockstep import lockstep_source
 
+_LONGEST_STRAIGHT_CODE = 2500
 _LOOP = """
 EXPORT void batch(long long rows, const double** in, const long long* strides, double* out) {{
   const double* arg[{inputs}];
@@ -25,6 +28,13 @@ EXPORT const long long* batch_sparsity(void) {{ return {name}_sparsity_out(0); }
 """
 
 
+@cache
+def _generator() -> str:
+    """Identifies the code that writes the C, so that a new version never loads an old library."""
+    files = (Path(__file__).with_name(name) for name in ("batch.py", "lockstep.py"))
+    return ca.__version__ + "".join(file.read_text(encoding="utf-8") for file in files)
+
+
 class BatchFunction:
     """An SX function with dense inputs and one output, evaluated row by row.
 
@@ -34,7 +44,7 @@ class BatchFunction:
 
     def __init__(self, content: str, build: Callable[[], ca.Function]) -> None:
         self._build = build
-        self._library = load_library(content + ca.__version__ + _LOOP, self._source)
+        self._library = load_library(content + _generator(), self._source)
         self.width: int = self._library.batch_width() if self._library else self.function.nnz_out(0)
 
     @classmethod
@@ -87,6 +97,9 @@ class BatchFunction:
         return ca.Sparsity.compressed(packed[:size])
 
     def _source(self) -> str:
+        long = self.function.n_instructions() > _LONGEST_STRAIGHT_CODE
+        if long and (source := lockstep_source(self.function)):
+            return source
         generator = ca.CodeGenerator("kernel", {"with_export": False})
         generator.add(self.function)
         loop = _LOOP.format(

@@ -43,7 +43,8 @@ def edge_rows(
     w = np.clip(w, *corridor.centre_range(corridor.s, 0.9))
     gaps = corridor.gaps(w, yaw, near * corridor.width)
     # Moving sideways is no way to clear an edge that lies straight ahead.
-    gaps = gaps.select(np.isfinite(gaps.clearance) & (np.sign(gaps.part) * gaps.by_w < -0.2))
+    useful = np.isfinite(gaps.clearance) & (np.sign(gaps.part) * gaps.by_w < -0.2)
+    gaps = gaps.select(useful & (task.line is None))
     per_node = corridor.s[1] / np.interp(corridor.s[gaps.station], mesh.nodes, mesh.weights)
     per_node *= np.where(gaps.clearance < 0.03 * corridor.width, 1.0, 0.4)
     gaps = gaps.select(_thinned(gaps, per_node, slack))

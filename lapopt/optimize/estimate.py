@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.optimize.corridor import Gaps
 from lapopt.optimize.stage import Stage
 from lapopt.optimize.task import Task
 from lapopt.track.road import road_table
@@ -22,24 +21,27 @@ class ErrorBudget:
     """The penalty itself. Its bias is at most that, as a sharp switch gains at first order."""
     barrier: float
     clearance: float
-    """The worth of the distance left to the edges where they bind."""
+    """The worth of the pad that is kept from the edges."""
 
     @property
     def total(self) -> float:
         return sum(asdict(self).values())
 
 
-def error_budget(stage: Stage, indicators: Array, gaps: Gaps) -> ErrorBudget:
-    assert stage.trajectory.prices
-    prices = stage.trajectory.prices.edges[gaps.station, gaps.part + 3]
-    # Past the pad, distance is the barrier's doing or the rows' own error.
-    left = np.clip(gaps.clearance, stage.layout.pad, 3 * stage.layout.pad)
+def error_budget(stage: Stage, indicators: Array) -> ErrorBudget:
     return ErrorBudget(
         float(indicators.sum()),
         float(stage.penalties.sum()),
         stage.barrier_bias,
-        float(prices @ left),
+        # The rows themselves may be half a pad out.
+        1.5 * room_price(stage) * stage.layout.pad,
     )
+
+
+def room_price(stage: Stage) -> float:
+    """The seconds gained per metre of extra room on both sides."""
+    assert stage.trajectory.prices
+    return float(stage.trajectory.prices.edges.sum())
 
 
 def interval_errors(task: Task, stage: Stage) -> Array:
@@ -73,5 +75,10 @@ def interval_errors(task: Task, stage: Stage) -> Array:
     errors = np.abs(
         exact @ weights / 2 - mesh.per_interval(mesh.weights * lagrangian(mesh.nodes, None))
     )
+    if task.line:
+        w, s = task.model.index("w"), mesh.distance(interval, tau)
+        off_line = mesh.polynomial(trajectory.values, s)[:, w] - task.line(s)
+        pull = mesh.per_interval(mesh.weights * trajectory.prices.bounds[:, w])
+        errors += np.abs(pull * (off_line.reshape(mesh.intervals, -1) @ weights / 2))
     # Where the model cannot be evaluated between the nodes, the whole interval is in doubt.
     return np.fmin(errors, mesh.per_interval(mesh.weights * stage.pace))

@@ -27,7 +27,7 @@ def refuse_impossible(task: Task) -> None:
     road = np.linalg.norm(across, axis=1)
     needed = edges.left - edges.right - (left - right)
     worst = int(np.argmin(road - needed))
-    if road[worst] <= needed[worst]:
+    if road[worst] <= needed[worst] and task.line is None:
         raise SolveError(
             f"the car is too wide: with its margins it needs {needed[worst]:.2f} m, and the road "
             f"is {road[worst]:.2f} m wide {_place(task, corridor.s[worst])}",

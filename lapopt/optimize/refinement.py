@@ -3,13 +3,14 @@
 import numpy as np
 
 from lapopt.arrays import Array
+from lapopt.optimize.estimate import room_price
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.solution import Solution
 from lapopt.optimize.stage import Stage
 
 # The share of the tolerance that each cause of error is aimed at.
-_DISCRETISATION, _SMOOTHING, _CLEARANCE = 0.4, 0.2, 0.1
+_DISCRETISATION, _SMOOTHING, _CLEARANCE = 0.4, 0.2, 0.15
 # The barrier's bias is about five times its parameter, as a share of the lap time.
 _BARRIER = 0.02
 _MOST_SMOOTHING = 1e-2
@@ -19,12 +20,11 @@ _MOST_PARTS = 4.0
 def next_layout(solution: Solution) -> Layout:
     """A layout that should meet the tolerance."""
     stage, tolerance = solution.stage, solution.tolerance
-    assert stage.trajectory.prices
     parts = _wanted_parts(solution)
     old = stage.layout.mesh
     mesh = old.redistributed(_graded(np.clip(parts, 0.6, _MOST_PARTS), old))
     width = solution.task.corridor.width
-    pad = _CLEARANCE * tolerance / max(stage.trajectory.prices.edges.sum(), 1e-12)
+    pad = _CLEARANCE * tolerance / max(1.5 * room_price(stage), 1e-12)
     barrier = _BARRIER * tolerance / stage.time
     return Layout(
         mesh,

@@ -26,7 +26,7 @@ class Solution:
     def of(cls, runner: Runner, stage: Stage) -> "Solution":
         task = runner.task
         indicators, gaps = interval_errors(task, stage), edge_gaps(task, stage.trajectory)
-        error = error_budget(stage, indicators, gaps)
+        error = error_budget(stage, indicators)
         return cls(task, stage, indicators, error, verify(task, stage, gaps), runner.records)
 
     @property

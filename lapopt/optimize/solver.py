@@ -79,7 +79,13 @@ def _openings(
         speeds = start.at(mesh.nodes)[:, task.model.index(task.model.speed)]
         smoothing = np.full(len(task.model.controls), _COARSE_SMOOTHING)
         pace = 1 / np.maximum(speeds, 1e-3 * speeds.max())
-        yield Layout(mesh, pace, smoothing, _COARSE_BARRIER), start, approach
+        yield (
+            Layout(
+                mesh, pace, smoothing, _COARSE_BARRIER
+            ),
+            start,
+            approach,
+        )
 
 
 def _is_hopeless(task: Task, failures: list[SolveError]) -> bool:

@@ -1,5 +1,6 @@
 """A track, a model and settings: everything that defines the optimal lap."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.optimize.corridor import Corridor
 from lapopt.optimize.settings import Settings
-from lapopt.track.road import is_level
+from lapopt.track.road import road_kind
 from lapopt.track.track import Track
 from lapopt.vehicle.kernel import Kernel
 from lapopt.vehicle.model import Model
@@ -22,6 +23,8 @@ class Task:
     track: Track
     model: Model
     settings: Settings
+    line: Callable[[Array], Array] | None = None
+    """w(s). If given, the car follows this line instead of staying between the edges."""
 
     def __post_init__(self) -> None:
         if self.settings.start == "flying" and not self.track.closed:
@@ -41,7 +44,7 @@ class Task:
 
     @cached_property
     def kernel(self) -> Kernel:
-        return self.model.kernel(is_level(self.track))
+        return self.model.on_track(self.track).kernel(road_kind(self.track))
 
     @cached_property
     def corridor(self) -> Corridor:

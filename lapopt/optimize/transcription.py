@@ -216,6 +216,12 @@ class Transcription:
         spare = 0.005 * task.corridor.width + np.maximum(right - left, 0)
         bounds[0, :, w] = np.maximum(right - spare, limits[0, w])
         bounds[1, :, w] = np.minimum(left + spare, limits[1, w])
+        if task.line:
+            # Holding w at every node would make the scheme differentiate it twice, and ring.
+            ends = np.unique(self.mesh.support[:, [0, -1]])
+            tube = 1e-5 * task.corridor.width * np.array([[-1], [1]])
+            bounds[:, :, w] = limits[:, w, None]
+            bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube
         if task.start_speed is not None:
             # The driver chooses where on the start line to stand, and which way to point.
             rolling = model.rolling(task.start_speed)

@@ -36,6 +36,7 @@ class Checks:
 
     drift: Array
     excess: Array
+    on_track: bool
     tightest: float
     """The distance at which the clearance is least."""
     report: Verification
@@ -46,7 +47,7 @@ class Checks:
 
     @property
     def passed(self) -> bool:
-        return self.is_smooth and self.report.min_clearance_over_margin_m >= 0
+        return self.is_smooth and self.on_track
 
 
 def verify(task: Task, stage: Stage, gaps: Gaps) -> Checks:
@@ -69,9 +70,9 @@ def verify(task: Task, stage: Stage, gaps: Gaps) -> Checks:
     )
     allowed_drift = MOST_DRIFT * max(corridor.width, _least_scale(stage))
     tightest = float(corridor.s[gaps.station[np.argmin(gaps.clearance)]])
-    return Checks(
-        drift / allowed_drift, excess.max(axis=1, initial=0.0) / MOST_EXCESS, tightest, report
-    )
+    on_track = task.line is not None or report.min_clearance_over_margin_m >= 0
+    worst_excess = excess.max(axis=1, initial=0.0) / MOST_EXCESS
+    return Checks(drift / allowed_drift, worst_excess, on_track, tightest, report)
 
 
 def _least_scale(stage: Stage) -> float:

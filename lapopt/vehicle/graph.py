@@ -4,7 +4,7 @@ import casadi as ca
 
 from lapopt.arrays import Expr
 from lapopt.errors import InputError
-from lapopt.track.road import ROAD_SIZE, Road
+from lapopt.track.road import ROAD_SIZE, Road, RoadKind
 from lapopt.vehicle.model import Model
 
 
@@ -14,7 +14,7 @@ class ModelGraph:
     Raises InputError if the model breaks the contract.
     """
 
-    def __init__(self, model: Model, level: bool = False) -> None:
+    def __init__(self, model: Model, level: int = RoadKind.ANY) -> None:
         names = model.names
         self.variables = ca.SX.sym("variables", len(names))
         self.road = ca.SX.sym("road", ROAD_SIZE)

@@ -49,7 +49,7 @@ class Kernel(Protocol):
 class SymbolicKernel:
     """The kernel of a model written in CasADi, compiled and cached by its content."""
 
-    def __init__(self, model: Model, level: bool) -> None:
+    def __init__(self, model: Model, level: int) -> None:
         self._graph = ModelGraph(model, level)
         equations = self._graph.equations
         self.parameters = np.array(list(model.parameters.values()), dtype=float)

@@ -10,6 +10,7 @@ from lapopt.arrays import Expr
 from lapopt.track.road import Road
 
 if TYPE_CHECKING:
+    from lapopt.track.track import Track
     from lapopt.vehicle.kernel import Kernel
 
 Symbols = Mapping[str, Expr]
@@ -90,8 +91,12 @@ class Model:
         """The variables that are not zero when the car rolls straight on, aligned with the road."""
         return {self.speed: speed}
 
-    def kernel(self, level: bool) -> "Kernel":
-        """The equations as batched numeric functions. A black box supplies its own."""
+    def on_track(self, track: "Track") -> "Model":
+        """This model for one track. Only a black box that holds its own road needs to know it."""
+        return self
+
+    def kernel(self, level: int) -> "Kernel":
+        """The equations as batched functions for a `RoadKind`. A black box supplies its own."""
         from lapopt.vehicle.kernel import SymbolicKernel
 
         return SymbolicKernel(self, level)

@@ -13,6 +13,10 @@ from lapopt.errors import LapoptError, SolveError
 COMMAND_MODULES = [
     "solve",
     "track",
+    "drive",
+    "report",
+    "vehicle",
+    "fmu",
 ]
 BAD_INPUT, NO_SOLUTION = 2, 3
 

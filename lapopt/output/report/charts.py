@@ -9,10 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from lapopt.output.corners import Corner
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and three more.
 PALETTE = (
@@ -20,6 +23,10 @@ PALETTE = (
     *("#6a3d9a", "#8c564b", "#222222"),
 )
 GREY = "#8a8f98"
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
 
 
 class Drawing:
@@ -34,19 +41,31 @@ class Drawing:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Points to draw; NaN leaves a gap. `errors` are half-heights of error bars."""
+    """Points to draw; NaN leaves a gap. A name that starts with `_` stays out of the legend."""
 
     name: str
     x: ArrayLike
     y: ArrayLike
-    style: Literal["line", "dashed", "points", "line+points"] = "line"
+    style: Literal["line", "dashed", "points", "line+points", "hairline", "band", "text"] = "line"
     colour: str | None = None
     errors: ArrayLike | None = None
+    """Half the height of each error bar."""
+    shades: ArrayLike | None = None
+    """Values that colour the points. The name then labels the colour scale."""
+    texts: Sequence[str] = ()
+    """For the style "text"."""
+    z: ArrayLike | None = None
+    """Heights, which make the chart a 3D view."""
+    lap: int | None = None
+    """If given, it shows only while that lap is selected; on paper, that is lap 0."""
 
 
 @dataclass(frozen=True, eq=False)
 class Chart(Drawing):
-    """Series on common axes. With `along_lap`, x is the first lap's s and follows the cursor."""
+    """Series on common axes, which are hidden if neither has a label.
+
+    With `along_lap`, x is the first lap's s, and the page links the chart to its cursor.
+    """
 
     title: str
     x_label: str
@@ -54,6 +73,29 @@ class Chart(Drawing):
     series: Sequence[Series]
     along_lap: bool = False
     equal_scales: bool = False
+
+    @property
+    def is_3d(self) -> bool:
+        return any(series.z is not None for series in self.series)
+
+    @property
+    def bands(self) -> int:
+        """Bands lie in rows at y = 1, 2, … from the top. This is the number of rows."""
+        rows = [np.nanmax(series.y) for series in self.series if series.style == "band"]
+        return int(max(rows, default=0))
+
+    def coloured(self) -> list[tuple[Series, str]]:
+        """Each series with its own colour, or else the palette's next."""
+        return [(series, series.colour or colour(k)) for k, series in enumerate(self.series)]
+
+
+@dataclass(frozen=True, eq=False)
+class Stack(Drawing):
+    """Charts along the lap, one above the other, with the corners marked."""
+
+    title: str
+    charts: Sequence[Chart]
+    corners: Sequence[Corner] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,5 +136,5 @@ class Section:
     """A study's own part of a report: a heading, a paragraph, then tables and charts."""
 
     title: str
-    items: Sequence[Table | Drawing]
+    items: Sequence[Table | Chart | Bars | Contours]
     text: str = ""

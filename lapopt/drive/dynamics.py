@@ -10,7 +10,7 @@ from lapopt.arrays import Array
 from lapopt.drive.radau import jacobian_of
 from lapopt.native.batch import BatchFunction
 from lapopt.track.fit import track_from_centreline
-from lapopt.track.road import is_level, road_table
+from lapopt.track.road import road_kind, road_table
 from lapopt.track.track import Track
 from lapopt.vehicle.graph import ModelGraph
 from lapopt.vehicle.model import Model
@@ -32,11 +32,10 @@ class Dynamics:
 
     def __init__(self, model: Model, track: Track | None = None) -> None:
         self.track = track or plane()
-        twin = model.for_simulation()
-        self.model = twin.on_track(self.track) if hasattr(twin, "on_track") else twin
+        self.model = model.for_simulation().on_track(self.track)
         has_equations = type(self.model).equations is not Model.equations
         build = _from_equations if has_equations else _from_kernel
-        self.rates, self.outputs, self.output_units = build(self.model, is_level(self.track))
+        self.rates, self.outputs, self.output_units = build(self.model, road_kind(self.track))
         self.sizes = np.array([variable.nominal for variable in self.model.variables])
 
     def road(self, s: float) -> Array:
@@ -68,8 +67,8 @@ class Dynamics:
         return None
 
 
-def _from_equations(model: Model, level: bool) -> tuple[Rows, Rows, dict[str, str]]:
-    graph, parameters = ModelGraph(model, level), np.array(list(model.parameters.values()), float)
+def _from_equations(model: Model, kind: int) -> tuple[Rows, Rows, dict[str, str]]:
+    graph, parameters = ModelGraph(model, kind), np.array(list(model.parameters.values()), float)
     outputs = graph.equations.outputs
 
     def compiled(name: str, *parts: ca.SX) -> Rows:
@@ -85,8 +84,8 @@ def _from_equations(model: Model, level: bool) -> tuple[Rows, Rows, dict[str, st
     )
 
 
-def _from_kernel(model: Model, level: bool) -> tuple[Rows, Rows, dict[str, str]]:
-    kernel, states = model.kernel(level), len(model.states)
+def _from_kernel(model: Model, kind: int) -> tuple[Rows, Rows, dict[str, str]]:
+    kernel, states = model.kernel(kind), len(model.states)
 
     def from_distance(variables: Array, road: Array) -> Array:
         rows = kernel.value(variables, road)[:, : 1 + states + len(model.algebraics)]

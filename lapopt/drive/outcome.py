@@ -1,0 +1,34 @@
+"""The result of a closed-loop run, and its folder."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lapopt.drive.history import History
+from lapopt.files import PathLike, atomic_files
+from lapopt.output.tables import write_columns
+
+FORMAT_VERSION = 1
+# The names differ from a lap's, so both can share a folder. The last one marks a complete set.
+FILES = ("drive.csv", "drive.png", "drive.json")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(History):
+    summary: Mapping[str, Any]
+
+    def plot(self) -> Any:
+        raise NotImplementedError
+
+    def save(self, folder: PathLike, overwrite: bool = False) -> Path:
+        """Write the channels, the picture and the summary."""
+        table, picture, summary = FILES
+        with atomic_files(folder, FILES, overwrite) as scratch:
+            write_columns(scratch / table, self.columns())
+            self.plot().savefig(scratch / picture, pil_kwargs={"compress_level": 1})
+            content = {**self.summary, "format_version": FORMAT_VERSION}
+            text = json.dumps(content, indent=2, allow_nan=False)
+            (scratch / summary).write_text(text + "\n", encoding="utf-8")
+        return Path(folder)

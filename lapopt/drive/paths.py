@@ -1,0 +1,164 @@
+"""The planner's candidate paths, and what it takes to drive one at given speeds."""
+
+from functools import cache
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from lapopt.arrays import Array, Expr
+from lapopt.drive.compiled import Recurrence, Sweep
+from lapopt.drive.limits import GRID_SIZE, PATCH_SIZE, Limits, patch_index, tabulated
+from lapopt.drive.line import Line, horner
+from lapopt.drive.speed_samples import Speeds
+from lapopt.track.coupling import Body, PlanarMotion, RoadFrame, couple
+from lapopt.track.smoothing import Basis
+from lapopt.vehicle.envelope import Envelope
+from lapopt.vehicle.physics import G
+
+# A path is a row: where it starts, its span, 1 if it counts from the road's middle, a quintic.
+PATH_SIZE = 9
+_SHORT_SPAN = 0.4
+# End offsets from the line, as shares of the road's width, then from its middle, as shares of the
+# room there. The first row of each is for the long span, and the second for the short one.
+_FROM_LINE = np.array(
+    [[0, 0.08, -0.08, 0.2, -0.2, 0.35, -0.35], [0, 0.14, -0.14, 0.27, -0.27, 0.45, -0.45]]
+)
+_FROM_MIDDLE = np.linspace(-1, 1, 8), np.linspace(-1, 1, 7)
+_ENDS = np.concatenate([[0], *_FROM_LINE, *_FROM_MIDDLE])
+_SPANS = np.repeat([1, _SHORT_SPAN, 1, _SHORT_SPAN], [8, 7, 8, 7])
+_BASES = np.repeat([0.0, 1.0], 15)
+# From (value, slope and bend at 0, value at 1) to the quintic that ends flat and straight.
+_QUINTIC = np.array(
+    [
+        [1, 0, 0, -10, 15, -6],
+        [0, 1, 0, -6, 8, -3],
+        [0, 0, 0.5, -1.5, 1.5, -0.5],
+        [0, 0, 0, 10, -15, 6],
+    ]
+)
+_MIDDLE, _ROOM, _GRIP, DISTANCE = slice(9, 12), slice(12, 14), 14, 15
+
+
+class Point(NamedTuple):
+    """A point of a candidate. The last three sum up the candidate so far."""
+
+    time: Expr
+    offset: Expr
+    slope: Expr
+    stretch: Expr
+    """Metres of the path for each metre of the line."""
+    bend: Expr
+    curvature: Expr
+    clearance: Expr
+    usage: Expr
+    """The greatest use of the envelope or of the steering lock, where 1 is all of it."""
+    excess: Expr
+    effort: Expr
+    """The sum of the squares of the offset, in road widths, and of the extra cornering, in g."""
+
+
+class Paths:
+    """Quintics in distance, added to the line or to the middle of the road."""
+
+    def __init__(self, line: Line, envelope: Envelope, margin: float) -> None:
+        self.line, car = line, envelope.car
+        patches, grid = tabulated(envelope)
+        self._sweep = Sweep(_recurrence(), patches)
+        tightest = np.tan(car.driver.max_steer) / car.chassis.wheelbase if car.chassis else np.inf
+        tightest = max(tightest, 1.05 * np.abs(line.rate[:, 2]).max())
+        self._shared = np.array([*grid, car.length / 2, 1 / tightest, 1 / line.width])
+        middle = Basis.spaced(line.length, line.width / 2, line.closed).fit(
+            line.distance, (line.left + line.right)[:, None] / 2, line.width / 2
+        )
+        room = (_room(line, side, car.length, car.width / 2 + margin) for side in (1, -1))
+        shape = (middle(line.distance, order) for order in range(3))
+        self._table = np.column_stack(
+            [line.rate, line.rate_change, line.up, *shape, *room, line.grip]
+        )
+
+    def rows(self, speeds: Speeds, grip: Array) -> Array:
+        """What `follow` needs of the road and the speeds, candidate after candidate."""
+        distance, speed, acceleration = speeds
+        road = self.line.sample(self._table, distance.ravel())
+        road[:, _GRIP] *= self.line.sample(grip, distance.ravel()) if grip.ndim else grip
+        duration, later = np.zeros_like(speed), np.ones_like(speed)
+        duration[:, 1:] = 2 * np.diff(distance) / np.maximum(speed[:, 1:] + speed[:, :-1], 1e-3)
+        later[:, 0] = 0
+        return np.hstack(
+            [road, np.reshape([distance, speed, acceleration, duration, later], (5, -1)).T]
+        )
+
+    def follow(self, path: Array, rows: Array) -> Array:
+        """A row of `Point` for each of the rows."""
+        return self._sweep(0.0, rows, np.concatenate([self._shared, path]))
+
+    def candidates(self, rows: Array, start: tuple[float, float, float], span: float) -> Array:
+        """Paths from an offset, slope and bend at the first of the rows. One keeps the offset."""
+        middle, (left, right) = rows[:, _MIDDLE], rows[:, _ROOM].T
+        low, high = (-right - middle[:, 0]).max(), (left - middle[:, 0]).min()
+        # The outer lanes keep a little room for the car to turn into them.
+        ends = np.where(
+            _BASES, (low + high) / 2 + 0.47 * (high - low) * _ENDS, self.line.width * _ENDS
+        )
+        ends[0], spans = start[0], span * _SPANS
+        begin = (start - _BASES[:, None] * middle[0]) * spans[:, None] ** np.arange(3)
+        terms = np.column_stack([begin, ends]) @ _QUINTIC
+        return np.column_stack([np.full(len(spans), rows[0, DISTANCE]), spans, _BASES, terms])
+
+
+def _room(line: Line, side: int, length: float, half_width: float) -> Array:
+    """How far the car's centre may go to the left (1) or right (−1). The line itself always fits."""
+    edge, nodes = (line.left if side > 0 else -line.right), np.arange(len(line.distance))
+    reach = round(length / 2 / line.step)
+    nearest = np.min([edge[line.nodes(nodes + k)] for k in range(-reach, reach + 1)], axis=0)
+    overhang = np.maximum(-side * line.rate[:, 2], 0) * length**2 / 8
+    return np.maximum(nearest - overhang - half_width, 0.005 * line.width)
+
+
+@cache
+def _recurrence() -> Recurrence:
+    state, row = ca.SX.sym("point", len(Point._fields)), ca.SX.sym("row", DISTANCE + 5)
+    shared, patch = ca.SX.sym("shared", GRID_SIZE + 3 + PATH_SIZE), ca.SX.sym("patch", PATCH_SIZE)
+    grid, sizes, path = ca.vertsplit(shared, [0, GRID_SIZE, GRID_SIZE + 3, shared.numel()])
+    half_length, turn_radius, per_width = sizes.elements()
+    before, frame = Point(*state.elements()), RoadFrame(*ca.vertsplit(row[:9], 3))
+    distance, speed, along_line, duration, later = row[DISTANCE:].elements()
+
+    n, slope, bend = (_quintic(path, distance) + path[2] * row[_MIDDLE]).elements()
+    turn, forward = frame.rate[2], 1 - n * frame.rate[2]
+    stretch = ca.sqrt(forward**2 + slope**2)
+    per = 1 / stretch
+    swerve = forward * bend + slope * (slope * turn + n * frame.rate_change[2])
+    curvature, direction = (turn + swerve * per**2) * per, (forward * per, slope * per)
+    yaw_rate = curvature * speed
+    motion = PlanarMotion(
+        n, None, speed, 0, yaw_rate, along_line * per, yaw_rate * speed, direction
+    )
+    ax, ay, az = couple(frame, motion, Body(0, (0, 0, 0), 0), G).specific_force.elements()
+
+    limits = Limits.at(grid, patch, speed, az, row[_GRIP])
+    usage = ca.fmax(limits.usage(ax, ay), ca.fabs(curvature) * turn_radius)
+    left, right = row[_ROOM].elements()
+    point = Point(
+        later * (before.time + duration * (before.stretch + stretch) / 2),
+        *(n, slope, stretch, bend, curvature),
+        ca.fmin(left - n, right + n) - half_length * ca.fabs(direction[1]),
+        ca.fmax(later * before.usage, usage),
+        later * before.excess + ca.fmin(ca.fmax(usage - 1, 0), 1e3),
+        later * before.effort
+        + (n * per_width) ** 2
+        + ((curvature - turn) * speed**2 * (0.3 / G)) ** 2,
+    )
+    # The line's own vertical acceleration picks the patch, which shortens the chain of operations.
+    index = patch_index(grid, speed, G * frame.up[2] - frame.rate[1] * speed**2)
+    return Recurrence(state, row, shared, patch, index, ca.vertcat(*point))
+
+
+def _quintic(path: Expr, distance: Expr) -> Expr:
+    """The value, slope and bend, which stay as they are past the span."""
+    per, terms = 1 / path[1], [path[3:]]
+    for _ in range(2):
+        terms.append(terms[-1][1:] * np.arange(1, terms[-1].numel()))
+    share = ca.fmin((distance - path[0]) * per, 1)
+    return ca.vertcat(*(horner(x, share) * per**order for order, x in enumerate(terms)))

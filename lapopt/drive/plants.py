@@ -1,0 +1,193 @@
+"""Simulated cars as a tracker meets them: they take steer and force, and tell their state."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import casadi as ca
+import numpy as np
+
+from lapopt.arrays import Array, Expr
+from lapopt.drive.coupler import PlanarState, RoadCoupler, SpatialState
+from lapopt.drive.line import Line
+from lapopt.drive.simulator import Simulator
+from lapopt.drive.tracker import CarState
+from lapopt.track.coupling import Body
+from lapopt.track.road import Road
+from lapopt.track.track import Track
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.double_track import DoubleTrack
+from lapopt.vehicle.model import Equations, Model, Symbols, Variable
+from lapopt.vehicle.physics import G
+
+TOLERANCE = 1e-4
+_LOAD = tuple(f"road_{name}" for name in ("fx", "fy", "fz", "mx", "my", "mz"))
+_NO_LOAD = (0.0,) * 6
+
+
+class Plant(Protocol):
+    state: CarState
+
+    def step(self, duration: float, steer: float, force: float) -> None:
+        """Advance while the steer and the force move to these values."""
+
+    def readings(self) -> Mapping[str, float]:
+        """`ax`, `ay` and `az` as an accelerometer reads them now."""
+
+
+class PlanarCar(Protocol):
+    """Any car that drives on a level plane."""
+
+    body: Body
+    grip: float
+    """The road's grip under the car, which is set before each step. A car may ignore it."""
+
+    def reset(self, state: PlanarState, steer: float, force: float) -> None: ...
+
+    def step(
+        self, duration: float, steer: float, force: float, load: Sequence[float]
+    ) -> PlanarState:
+        """Advance under `load`, a force and a moment at the centre of gravity in body axes."""
+
+
+class LoadedDoubleTrack(DoubleTrack):
+    """The double-track car, with a load at its centre of gravity and its grip as more controls."""
+
+    def __init__(self, car: Car) -> None:
+        super().__init__(car)
+        units = zip(_LOAD, 3 * ["N"] + 3 * ["Nm"], strict=True)
+        load = (Variable(name, unit, car.mass * G) for name, unit in units)
+        self.controls = (*self.controls, *load, Variable("grip_loss", "", 1.0))
+
+    def applied_wrench(self, variables: Symbols) -> tuple[Expr, Expr]:
+        load = ca.vertcat(*(variables[name] for name in _LOAD))
+        return load[:3], load[3:]
+
+    def equations(self, variables: Symbols, parameters: Symbols, road: Road) -> Equations:
+        grip = parameters["tyres.grip_scale"] * (1 - variables["grip_loss"])
+        return super().equations(variables, {**parameters, "tyres.grip_scale": grip}, road)
+
+
+class PlanarDoubleTrack:
+    """A vehicle file as a `PlanarCar`."""
+
+    def __init__(self, car: Car) -> None:
+        self.model, self.grip = LoadedDoubleTrack(car), 1.0
+        assert car.chassis
+        inertia = car.chassis.roll_inertia, car.chassis.pitch_inertia, car.chassis.yaw_inertia
+        self.body = Body(car.mass, inertia, car.chassis.cg_height)
+
+    def reset(self, state: PlanarState, steer: float, force: float) -> None:
+        start = dict(zip(("s", "w", "yaw", "vx", "vy", "yaw_rate"), state, strict=False))
+        controls = {"steer": steer, "force": force, "grip_loss": 1 - self.grip}
+        self._simulator = Simulator(self.model, None, start | controls, TOLERANCE)
+
+    def step(
+        self, duration: float, steer: float, force: float, load: Sequence[float]
+    ) -> PlanarState:
+        self._simulator.step(duration, (steer, force, *load, 1 - self.grip))
+        now = self._simulator.values()
+        names = "s", "w", "yaw", "vx", "vy", "yaw_rate", "origin_ax", "origin_ay"
+        return PlanarState(*(now[name] for name in names))
+
+
+class CoupledCar:
+    """A planar car on the 3D road. Without `feedback` it is not given the road's load.
+
+    `grip`, a number or one for each node, is multiplied by the line's own and set on the car.
+    """
+
+    def __init__(
+        self,
+        car: PlanarCar,
+        line: Line,
+        start: CarState,
+        force: float = 0.0,
+        feedback: bool = True,
+        grip: Array | float = 1.0,
+    ) -> None:
+        self.car, self._line, self._feedback, self._grip = car, line, feedback, grip * line.grip
+        self._coupler = RoadCoupler(line, car.body, start.distance)
+        x, y, heading = self._coupler.plane_pose(start.distance, start.offset)
+        motion = start.vx, start.vy, start.yaw_rate
+        planar = PlanarState(x, y, heading + start.heading, *motion, 0.0, start.yaw_rate * start.vx)
+        self._observe(planar, start.steer)
+        car.reset(planar, start.steer, force)
+
+    def step(self, duration: float, steer: float, force: float) -> None:
+        load = self.spatial.load if self._feedback else _NO_LOAD
+        self._observe(self.car.step(duration, steer, force, load), steer)
+
+    def readings(self) -> Mapping[str, float]:
+        return {"ax": self.spatial.ax, "ay": self.spatial.ay, "az": self.spatial.az}
+
+    def _observe(self, planar: PlanarState, steer: float) -> None:
+        self.spatial: SpatialState = self._coupler.step(planar)
+        self.car.grip = float(self._grip[self._line.nearest(self.spatial.distance)])
+        ay = self.spatial.ay if self._feedback else planar.ay
+        self.state = CarState(*self.spatial[:3], planar.vx, planar.vy, planar.yaw_rate, ay, steer)
+
+
+class JointCar:
+    """Any model on the TrackJoint, seen from a line that it stays close to."""
+
+    def __init__(self, model: Model, track: Track, line: Line, start: Mapping[str, float]) -> None:
+        self._simulator, self._line = Simulator(model, track, start, TOLERANCE), line
+        self._names = [control.name for control in self._simulator.model.controls]
+        self._steer = "side_force" if "side_force" in self._names else "steer"
+        self._laps = track.length if track.closed else math.inf
+        self._table = _line_on_joint(track, line)
+        self._now = self._simulator.values()
+        self._observe(self._now, math.inf)
+
+    def step(self, duration: float, steer: float, force: float) -> None:
+        before = self._now
+        asked = {**before, self._steer: steer, "force": force}
+        self._simulator.step(duration, [asked[name] for name in self._names])
+        self._now = self._simulator.values()
+        self._observe(before, duration)
+
+    def readings(self) -> Mapping[str, float]:
+        return {name: self._now.get(name, math.nan) for name in ("ax", "ay", "az")}
+
+    def _observe(self, before: Mapping[str, float], duration: float) -> None:
+        now, line = self._now, self._line
+        lap, s = divmod(now["s"], self._laps) if line.closed else (0, now["s"])
+        k = min(max(int(line.station.searchsorted(s)), 1), len(line.station) - 1)
+        first, second = self._table[k - 1], self._table[k]
+        share = (s - first[0]) / (second[0] - first[0])
+        _, distance, w, yaw, along, across, curvature, lean = (
+            first + share * (second - first)
+        ).tolist()
+        aside = now["w"] - w
+        vx, vy = now[self._simulator.model.speed], now.get("vy", 0.0)
+        yaw_rate = now.get("yaw_rate", 0.0)
+        self.state = CarState(
+            lap * line.length + distance + along * aside,
+            across * aside,
+            now["yaw"] - yaw - curvature * along * aside,
+            vx,
+            vy,
+            yaw_rate,
+            (vy - before.get("vy", 0.0)) / duration + yaw_rate * vx + lean,
+            now[self._steer],
+        )
+
+
+def _line_on_joint(track: Track, line: Line) -> Array:
+    """For each node: s, distance, w, yaw, ∂r/∂w along and across, Ωz and gravity's side part."""
+    pose = line.station, line.distance, line.w, line.heading_on(track)
+    return np.column_stack([*pose, *line.tangents_of(track)[1], line.rate[:, 2], G * line.up[:, 1]])
+
+
+class Actuator:
+    """A control that follows its command with a lag, within its bounds and its rate."""
+
+    def __init__(self, variable: Variable, lag: float, step: float, value: float = 0.0) -> None:
+        self.value, self._variable, self._most = value, variable, variable.max_rate * step
+        self._share = -math.expm1(-step / lag) if lag else 1.0
+
+    def follow(self, command: float) -> float:
+        aim = min(max(command, self._variable.lower), self._variable.upper)
+        self.value += min(max(self._share * (aim - self.value), -self._most), self._most)
+        return self.value

@@ -1,0 +1,197 @@
+"""Run a scenario: the planner in closed loop, with perfect tracking or with the dynamic car."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.drive.followers import CYCLE, DynamicFollower, PerfectFollower
+from lapopt.drive.history import History
+from lapopt.drive.line import Line
+from lapopt.drive.obstacles import Obstacle
+from lapopt.drive.outcome import Outcome
+from lapopt.drive.outlines import least_clearance, least_gap
+from lapopt.drive.planner import Plan, Planner
+from lapopt.drive.profile import SpeedProfiler
+from lapopt.drive.scenario import Other, Scenario, load_scenario
+from lapopt.drive.trajectory import Trajectory
+from lapopt.errors import InputError
+from lapopt.files import PathLike
+from lapopt.garage import load_vehicle
+from lapopt.problem import Problem, load_problem
+from lapopt.solving import solve
+from lapopt.vehicle.envelope import Envelope
+
+_MARGIN_SHARE = 0.05
+# A run ends once the car has stood this long, or has taken this many times a clear run's time.
+_STANDING, _PATIENCE = 3.0, 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Race(Outcome):
+    line: Line
+    plans: tuple[Plan, ...]
+    obstacles: tuple[Obstacle, ...]
+    size: tuple[float, float]
+    """The car's length and width."""
+
+    def outlines(self, times: Array) -> list[Array]:
+        """The corners of the car, and then of each obstacle, at these times."""
+        pose = (np.interp(times, self["t"], self[x]) for x in ("distance", "offset", "heading"))
+        own = self.line.outlines(*pose, self.size)
+        return [own, *(obstacle.outlines(self.line, times) for obstacle in self.obstacles)]
+
+    def plot(self) -> Any:
+        from lapopt.output.drive_plots import plot_race
+
+        return plot_race(self)
+
+
+def race(scenario: PathLike, changes: Mapping[str, Any] | None = None) -> Race:
+    """Run a scenario file or a bundled scenario, with `changes` at dotted keys.
+
+    Raises InputError for a bad scenario, and SolveError if the dynamic car spins.
+    """
+    loaded, file = load_scenario(scenario, changes)
+    try:
+        return Course(_problem(loaded, file)).run(loaded, file.stem)
+    except InputError as error:
+        raise InputError(error.cause, error.file or file, error.place) from error
+
+
+class Course:
+    """A car, its envelope and its racing line on one track, for any number of scenarios."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.track, self.envelope = problem.track, Envelope.of(problem.vehicle)
+        width = float(np.median(self.track.edges.left - self.track.edges.right))
+        self.line = Line.of(solve(problem, model="point-mass", margin=_MARGIN_SHARE * width))
+        self._profiler = SpeedProfiler(self.line, self.envelope)
+        self._planners: dict[Any, Planner] = {}
+
+    def run(self, scenario: Scenario, name: str = "scenario") -> Race:
+        """The scenario's own `track` and `vehicle` are not read."""
+        line, grip = self.line, self._grip(scenario)
+        clear = self._profiler.lap(1 - scenario.planner.reserve).speed
+        start = self._distance(scenario.start, "start")
+        end = start + (scenario.distance or line.length)
+        end = end if line.closed else min(end, line.length)
+        speed = scenario.speed
+        if speed is None:
+            speed = float(
+                line.sample(self._profiler.lap((1 - scenario.planner.reserve) * grip).speed, start)
+            )
+        obstacles = [
+            self._obstacle(x, k, clear, end - start) for k, x in enumerate(scenario.obstacles)
+        ]
+        kind = DynamicFollower if scenario.tracking == "dynamic" else PerfectFollower
+        follower = kind(line, self.envelope, grip, start, speed)
+        planner, plans, moved = self._planner(scenario), [], 0.0
+        patience = _PATIENCE * (end - start) / clear.mean() + _STANDING
+        while (time := CYCLE * len(plans)) < min(moved + _STANDING, patience):
+            pairs = zip(obstacles, scenario.obstacles, strict=True)
+            known = [obstacle for obstacle, other in pairs if other.appears <= time + 1e-9]
+            plans.append(planner.plan(time, follower.place, known, grip))
+            if follower.follow(plans[-1], end):
+                break
+            moved = time if follower.place.speed > 0.01 * clear.mean() else moved
+        history = self._channels(follower.history(), plans, grip, clear)
+        size = self.envelope.car.length, self.envelope.car.width
+        summary = _summary(history, line, plans, obstacles, size, end)
+        summary |= {
+            "scenario": name,
+            "tracking": scenario.tracking,
+            **scenario.planner.model_dump(include={"profile", "sampling"}),
+        }
+        return Race(
+            history.channels, history.units, summary, line, tuple(plans), tuple(obstacles), size
+        )
+
+    def _planner(self, scenario: Scenario) -> Planner:
+        if scenario.planner not in self._planners:
+            self._planners[scenario.planner] = Planner(self.line, self.envelope, scenario.planner)
+        self._planners[scenario.planner].reset()
+        return self._planners[scenario.planner]
+
+    def _distance(self, s: float, place: str) -> float:
+        if s >= self.track.length:
+            raise InputError(f"the track is only {self.track.length:.1f} m long", place=place)
+        return float(np.interp(s, self.line.station, self.line.distance))
+
+    def _grip(self, scenario: Scenario) -> Array:
+        s, grip = self.line.station, np.ones(len(self.line.station))
+        for index, zone in enumerate(scenario.grip):
+            self._distance(zone.start, f"grip.{index}.start")
+            if zone.end < zone.start and not self.line.closed:
+                raise InputError(
+                    "on an open course, the end comes after the start", place=f"grip.{index}"
+                )
+            after, before = s >= zone.start, s <= zone.end
+            grip[after | before if zone.end < zone.start else after & before] = zone.scale
+        return grip
+
+    def _obstacle(self, other: Other, index: int, clear: Array, span: float) -> Obstacle:
+        line, car = self.line, self.envelope.car
+        size, start = (
+            (other.length or car.length, other.width or car.width),
+            self._distance(other.at, f"obstacles.{index}.at"),
+        )
+        if not other.pace:
+            return Obstacle.steady(start, other.offset, *size)
+        lap = Trajectory.along(line, other.pace * clear, math.ceil(2 * span / line.length) + 2)
+        time = lap.time - lap.at_distance(start).time
+        return Obstacle(time, lap.distance, np.full(len(time), other.offset), *size)
+
+    def _channels(self, driven: History, plans: list[Plan], grip: Array, clear: Array) -> History:
+        line, distance = self.line, driven["distance"]
+        cycle = np.minimum((driven["t"] / CYCLE + 1e-6).astype(int), len(plans) - 1)
+        more = {
+            **dict(zip("xyz", line.place(distance, driven["offset"]).T, strict=True)),
+            "clear_v": line.sample(clear, distance),
+            "grip": line.sample(grip, distance),
+            "emergency": np.array([float(plan.emergency) for plan in plans])[cycle],
+        }
+        units = dict(zip(more, ["m", "m", "m", "m/s", "", ""], strict=True))
+        return History({**driven.channels, **more}, {**driven.units, **units})
+
+
+def _problem(scenario: Scenario, file: Path) -> Problem:
+    """The track and the vehicle. Their files count from the scenario's folder."""
+
+    def found(name: Any) -> Any:
+        if isinstance(name, list):
+            return [found(part) for part in name]
+        beside = file.parent / str(name)
+        return str(beside) if beside.is_file() and beside != file else name
+
+    track = scenario.track if isinstance(scenario.track, dict) else {"file": scenario.track}
+    track = {key: found(x) if key.lower() in ("file", "grip") else x for key, x in track.items()}
+    return load_problem(None, {"track": track, "vehicle": load_vehicle(scenario.vehicle, file)})
+
+
+def _summary(
+    history: History,
+    line: Line,
+    plans: list[Plan],
+    obstacles: list[Obstacle],
+    size: tuple[float, float],
+    end: float,
+) -> dict[str, Any]:
+    distance, arrived = history["distance"], history["distance"][-1] >= end - 1e-6
+    gap, clearance = least_gap(history, line, obstacles, size), least_clearance(history, line, size)
+    faults = {"collision": gap == 0, "left_the_track": clearance < 0, "stopped": not arrived}
+    return {
+        "status": next((name for name, found in faults.items() if found), "completed"),
+        "time_s": float(np.interp(end, distance, history["t"])) if arrived else None,
+        "distance_m": float(min(distance[-1], end) - distance[0]),
+        "min_clearance_m": clearance,
+        "min_obstacle_gap_m": gap,
+        "plans": len(plans),
+        "emergency_plans": sum(plan.emergency for plan in plans),
+    }

@@ -1,0 +1,96 @@
+"""What a tracker is to follow: a path beside a line, and when to be where."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lapopt.arrays import Array
+from lapopt.drive.line import Line
+from lapopt.errors import InputError
+
+
+class Waypoint(NamedTuple):
+    time: float
+    distance: float
+    """Along the line."""
+    offset: float
+    heading: float
+    """The path's direction relative to the line."""
+    curvature: float
+    """The path's own geodesic curvature, 1/m."""
+    speed: float
+    acceleration: float
+    slip_rate: float
+    """The rate of the car's side slip where that is planned, or else zero, rad/s."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trajectory:
+    """The fields of `Waypoint` as arrays, in rising time. Beyond its ends it holds them."""
+
+    time: Array
+    distance: Array
+    offset: Array
+    heading: Array
+    curvature: Array
+    speed: Array
+    acceleration: Array
+    slip_rate: Array
+
+    @classmethod
+    def along(
+        cls, line: Line, speed: ArrayLike, laps: float = 1.0, side_slip: Array | None = None
+    ) -> Trajectory:
+        """The line itself, at one speed or at a speed for each node, from time zero."""
+        count = math.ceil((len(line.distance) - 1) * (laps if line.closed else 1))
+        nodes, zero = line.nodes(np.arange(count + 1)), np.zeros(count + 1)
+        speeds = np.broadcast_to(np.asarray(speed, dtype=float), line.distance.shape)
+        # The last node of a lap from rest has its own speed, and not the first one's.
+        speeds = np.append(speeds[0], np.resize(speeds[1:], count))
+        if not (np.isfinite(speeds).all() and speeds[0] >= 0 and speeds[1:].min() > 0):
+            raise InputError("speeds must be positive", place="speed")
+        time = np.append(0, np.cumsum(2 * line.step / (speeds[:-1] + speeds[1:])))
+        distance, acceleration = (
+            line.step * np.arange(count + 1),
+            np.gradient(speeds**2 / 2, line.step),
+        )
+        slip_rate = zero if side_slip is None else np.gradient(side_slip[nodes], line.step) * speeds
+        return cls(time, distance, zero, zero, line.rate[nodes, 2], speeds, acceleration, slip_rate)
+
+    def at_distance(self, distance: float) -> Waypoint:
+        return self._between(self._keys[1], distance)
+
+    def at_time(self, time: float) -> Waypoint:
+        point = self._between(self._keys[0], time)
+        k = min(max(bisect_right(self._keys[0], time), 1), len(self.time) - 1)
+        first, last = self._rows[k - 1], self._rows[k]
+        mean = first[5] + last[5]
+        if not (first[0] < time < last[0] and mean > 0):
+            return point
+        # The speed changes evenly between waypoints, so the distance does not.
+        share = (time - first[0]) / (last[0] - first[0]) * (first[5] + point.speed) / mean
+        place = self.at_distance(first[1] + share * (last[1] - first[1]))
+        return place._replace(time=time, speed=point.speed)
+
+    @cached_property
+    def _rows(self) -> list[list[float]]:
+        return np.column_stack([getattr(self, name) for name in Waypoint._fields]).tolist()
+
+    @cached_property
+    def _keys(self) -> tuple[list[float], list[float]]:
+        return self.time.tolist(), self.distance.tolist()
+
+    def _between(self, keys: list[float], key: float) -> Waypoint:
+        k = bisect_right(keys, key)
+        if k in (0, len(keys)):
+            return Waypoint(*self._rows[max(k - 1, 0)])
+        share = (key - keys[k - 1]) / (keys[k] - keys[k - 1])
+        pairs = zip(self._rows[k - 1], self._rows[k], strict=True)
+        return Waypoint(*[a + share * (b - a) for a, b in pairs])

@@ -88,9 +88,7 @@ def measure(cloud):
         1e6 if sys.platform == "darwin" else 1e3
     )
     height, bank = TrueRoad().errors(track)
-    print(
-        f"{elapsed:6.2f} s {peak:5.0f} MB  height {1e3 * height:.2f} mm RMS  bank {bank:.3f}° at most"
-    )
+    print(f"{elapsed:6.2f} s {peak:5.0f} MB  height {1e3 * height:.2f} mm RMS  bank {bank:.3f}°")
 
 
 def main():

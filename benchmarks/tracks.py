@@ -21,8 +21,8 @@ import lapopt
 from benchmarks.track_samples import edge_points, nearest, obstacles, samples
 from lapopt.track.plane import direction, frame, leftward
 
-# Farther than this from every blocked cell, an edge is no wall: one and a half cells.
-BAY_DEPTH = 0.075
+# Farther than this from every blocked cell, an edge is no wall: two cells.
+BAY_DEPTH = 0.1
 
 
 def outlines(lap):
@@ -57,7 +57,8 @@ def run(sample, model):
     started = time.process_time()
     track = sample.load()
     fitted, error = time.process_time(), track.residuals.edge.max()
-    row = f"{sample.name[:26]:26} {track.injectivity_margin:7.2f} {error:7.3f} {fitted - started:6.2f}"
+    row = f"{sample.name[:26]:26} {track.injectivity_margin:7.2f} {error:7.3f}"
+    row += f" {fitted - started:6.2f}"
     try:
         lap = lapopt.solve(track, sample.vehicle, model=model)
     except lapopt.SolveError as failure:

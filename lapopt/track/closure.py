@@ -46,7 +46,8 @@ def _first_return(points: Array, width: float) -> int:
     level = np.abs(points[arrives, 2:] - points[0, 2:]).sum(axis=1) < width / 4
     overrun = along[-1] - along[arrives]
     returns = arrives[(np.abs(miss) < width / 2) & level & (overrun < along[-1] / 10)]
-    return int(returns[0]) if len(returns) else len(points)
+    repeats_start = len(points) > 3 and np.linalg.norm(points[-1] - points[0]) < near
+    return int(returns[0]) if len(returns) else len(points) - int(repeats_start)
 
 
 def _one_step_short(points: Array, width: float) -> bool:

@@ -124,7 +124,7 @@ def _spikes(line: Array, opposite: Array, closed: bool) -> Array:
 
 def _clear_of(line: Array, cones: Array, closed: bool, scale: float, inward: int) -> Array:
     """A smooth edge through `line`, moved into the lane until it clears every cone's base."""
-    edge = smooth_edge(_with(line, 0), closed, scale)
+    edge = smooth_edge(_with(line, 0), closed, scale, corner=np.pi)
     points = edge[:, :2]
     padded = np.concatenate([points[-1:], points, points[:1]]) if closed else points
     tangent = np.gradient(padded, axis=0)[slice(1, -1) if closed else slice(None)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.track.plane import Frame, cross, distance_to_segments, dot, norm, project
+from lapopt.track.plane import Frame, cross, distance_to_segments, dot, leftward, norm, project
 from lapopt.track.polyline import expand, looped
 from lapopt.track.spline import Spline
 
@@ -66,21 +66,36 @@ class Border:
         """
         intervals, side = len(grid.point) - 1, self.side
         limit = max_fold / np.maximum(side * grid.curvature, 1e-12)
-        room, cell = np.minimum(side * self.offsets(intervals), limit), self._cells(intervals)
-        start, end = (corners := grid.offset(side * room))[cell], corners[cell + 1]
-        advance = np.maximum(dot(grid.tangent[cell], end - start), tolerance)
-        intrusion = side * cross(self.points - start, end - start) / advance
-        excess = np.maximum(intrusion - tolerance, 0) * self._abreast
-        # Both ends of the chord move in, but neither far past the point itself.
-        ends, inside_point = (
-            np.stack([cell, cell + 1]),
-            side * self.w - self.line.span / intervals / 8,
-        )
-        safe = room.copy()
-        np.minimum.at(safe, ends.ravel(), np.maximum(room[ends] - excess, inside_point).ravel())
+        room = np.minimum(side * self.offsets(intervals), limit)
+        ends, wanted = self._corrections(grid, room, tolerance)
+        np.minimum.at(room, ends, wanted)
         if self.line.periodic:
-            safe[[0, -1]] = safe[[0, -1]].min()
-        return side * safe
+            room[[0, -1]] = room[[0, -1]].min()
+        return side * room
+
+    def _corrections(self, grid: Frame, room: Array, tolerance: float) -> tuple[Array, Array]:
+        """The corners of each chord that passes outside a point, and the room that mends it.
+
+        Both corners move in, but the inner one only just past the point: the chord turns about it.
+        """
+        side, cell = self.side, self._cells(len(room) - 1)
+        corners = grid.offset(side * room)
+        chord = corners[cell + 1] - corners[cell]
+        advance = np.maximum(dot(grid.tangent[cell], chord), tolerance)
+        excess = side * cross(self.points - corners[cell], chord) / advance - tolerance
+        cut = np.flatnonzero((excess > 0) & self._abreast)
+        cell, excess, point_room = cell[cut], excess[cut], side * self.w[cut]
+        inner = cell + (room[cell + 1] < room[cell])
+        outer = 2 * cell + 1 - inner
+        lowest = np.minimum(point_room, room[inner]) - self.line.span / len(room) / 30
+        inner_room = np.maximum(room[inner] - excess, lowest)
+        pivot = grid.point[inner] + side * inner_room[:, None] * leftward(grid.tangent[inner])
+        outward = side * leftward(grid.tangent[outer])
+        ray = self.points[cut] + tolerance * outward - pivot
+        with np.errstate(divide="ignore", invalid="ignore"):
+            outer_room = cross(ray, pivot - grid.point[outer]) / cross(ray, outward)
+        outer_room = np.where(inner_room > lowest, room[outer] - excess, outer_room)
+        return np.concatenate([inner, outer]), np.append(inner_room, np.fmax(outer_room, lowest))
 
     def errors(self, corners: Array) -> Array:
         """The largest distance from a point of the edge to the polyline, at each of its corners."""

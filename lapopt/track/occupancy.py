@@ -1,6 +1,6 @@
 """A survey from an occupancy grid: the ring of free cells round an island."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +15,8 @@ from lapopt.track.survey import RUNGS_PER_WIDTH, Survey, road_scale
 
 # A patch of unknown cells in the lane is a gap between laser beams up to this area, in m².
 MAX_BLIND_SPOT = 0.05
+# The edges stay this share of a cell clear of the walls, so that a car at the edge touches none.
+CLEARANCE = 0.1
 MIN_LANE_CELLS, MAX_REGIONS = 4, 30
 _ALL_NEIGHBOURS = np.ones((3, 3), bool)
 
@@ -41,7 +43,10 @@ class Grid:
             raise InputError(f"found no lane round the island that is {MIN_LANE_CELLS} cells wide")
         extra = len(np.setdiff1d(owner, [1, island]))
         notes = (f"the lane passes {extra} free-standing obstacle(s) on their wider side",)
-        return _subdivided(rungs, notes if extra else ())
+        inset = (rungs[:, 2:] - rungs[:, :2]) * (CLEARANCE * self.resolution / widths[:, None])
+        return replace(
+            _subdivided(rungs + np.hstack([inset, -inset])), notes=notes if extra else ()
+        )
 
     def _ring(self) -> tuple[Array, int, Array]:
         """The labelled obstacles of the free region with the largest island; 1 is the outside.
@@ -116,7 +121,7 @@ def _sides(corners: Array, owner: Array, island: int) -> Array:
     return (gaps[0] < gaps[1])[owner]
 
 
-def _subdivided(rungs: Array, notes: tuple[str, ...]) -> Survey:
+def _subdivided(rungs: Array) -> Survey:
     """Straight edges between the rungs' ends, which cut across every bay and touch no cell."""
     step = norm(chords((rungs[:, :2] + rungs[:, 2:]) / 2, True))
     widths = norm(rungs[:, :2] - rungs[:, 2:])
@@ -125,4 +130,4 @@ def _subdivided(rungs: Array, notes: tuple[str, ...]) -> Survey:
     dense = interpolate(places.distance, places.along, looped(rungs, True))
     # A map has no start line, so it goes where mapping usually begins: nearest to (0, 0).
     dense = np.roll(dense, -norm(dense[:, :2] + dense[:, 2:]).argmin(), axis=0)
-    return Survey(dense[:, :2], dense[:, 2:], True, scale, notes=notes)
+    return Survey(dense[:, :2], dense[:, 2:], True, scale)

@@ -68,10 +68,10 @@ def compare_edges(first: Array, second: Array) -> tuple[float, float, float]:
     return width, np.sign(np.sign(dot(ahead - points, onward - near)).mean()), np.sign(side)
 
 
-def smooth_edge(points: Array, closed: bool, scale: float) -> Array:
+def smooth_edge(points: Array, closed: bool, scale: float, corner: float = CORNER) -> Array:
     """Closely spaced rows of a smooth curve through the points, with their other columns."""
     places = Subdivision.of(norm(chords(points, closed)), closed, scale / RUNGS_PER_WIDTH)
-    return np.column_stack([places.curve(points, CORNER)[0], places.values(points[:, 2:])])
+    return np.column_stack([places.curve(points, corner)[0], places.values(points[:, 2:])])
 
 
 def survey_curves(left: Array, right: Array, closed: bool, scale: float) -> Survey:

@@ -177,7 +177,14 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
     if not sample:
         return None
     usual = Counter(map(_count_numbers, reversed(sample))).most_common(1)[0][0]
-    return next(i for i, row in enumerate(rows) if 2 * _count_numbers(row) >= usual + (usual == 2))
+    start = next(i for i, row in enumerate(rows) if 2 * _count_numbers(row) >= usual + (usual == 2))
+    # A row with any number, right under a header, is damaged data and no second header.
+    above = rows[max(start - 2, 0) : start]
+    if [(len(row), _count_numbers(row) > 0) for row in above] == [
+        (len(rows[start]), n) for n in (0, 1)
+    ]:
+        return start - 1
+    return start
 
 
 def _rectangular(table: Table) -> Table:

@@ -12,8 +12,11 @@ from lapopt.errors import LapoptError, SolveError
 # Each module has `register(app)`, and imports the library only inside its commands.
 COMMAND_MODULES = [
     "solve",
+    "study",
     "track",
     "drive",
+    "line",
+    "export",
     "report",
     "vehicle",
     "fmu",

@@ -1,0 +1,1 @@
+"""Setup studies: comparisons, sensitivities, tuning and sweeps."""

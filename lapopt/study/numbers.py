@@ -1,0 +1,68 @@
+"""The numeric keys of a problem, which sensitivities and tuning work on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lapopt.errors import InputError, suggest
+from lapopt.problem import Problem
+from lapopt.vehicle.car import Car
+from lapopt.vehicle.sections import AXLES
+
+
+@dataclass(frozen=True)
+class Number:
+    key: str
+    value: float
+    parameters: tuple[str, ...] = ()
+    """The vehicle's parameters that the key sets: two for `.both`, and none for a setting."""
+
+
+def all_numbers(problem: Problem) -> list[Number]:
+    """Every number of the vehicle, and the margin."""
+    numbers = [Number(f"vehicle.{k}", x, (k,)) for k, x in problem.vehicle.numbers().items()]
+    return [*numbers, Number("margin", problem.settings.margin)]
+
+
+def find_number(problem: Problem, key: str) -> Number:
+    """Raises InputError if the lap time has no derivative by this key."""
+    known = {x.key.lower(): x for x in (*all_numbers(problem), *_setting_numbers(problem))}
+    folded = key.strip().lower()
+    if folded in known:
+        return known[folded]
+    pair = [known.get(folded.replace(".both", f".{axle}")) for axle in AXLES]
+    if pair[0] and pair[1]:
+        mean = float(np.mean([pair[0].value, pair[1].value]))
+        return Number(folded, mean, pair[0].parameters + pair[1].parameters)
+    if folded.startswith("track."):
+        cause = "this key changes the road itself, so sweep it; `margin` gives the worth of width"
+        raise InputError(cause, place=key)
+    hint = suggest(f"vehicle.{folded}" if f"vehicle.{folded}" in known else folded, known)
+    raise InputError(f"not a continuous number of this problem. {hint}", place=key)
+
+
+def shifted(
+    problem: Problem, values: Mapping[str, float], steps: Mapping[Number, float]
+) -> Problem:
+    """The problem, whose vehicle has the numbers `values`, with small steps added to some."""
+    if settings := {x.key: x.value + step for x, step in steps.items() if not x.parameters}:
+        problem = problem.changed(settings)
+    changes = {name: values[name] + step for x, step in steps.items() for name in x.parameters}
+    if isinstance(problem.vehicle, Car):
+        # Validation would take longer than all the rest of a sensitivity.
+        return replace(problem, vehicle=problem.vehicle.with_symbols({**values, **changes}))
+    return replace(problem, vehicle=problem.vehicle.changed(changes))
+
+
+def _setting_numbers(problem: Problem) -> list[Number]:
+    settings = problem.settings
+    values = {"start_speed": settings.start_speed or None}
+    for key in ("margin_left", "margin_right"):
+        own = getattr(settings, key)
+        values[key] = settings.margin if own is None else own
+    for index, section in enumerate(settings.sections):
+        values |= {
+            f"sections.{index}.{k}": getattr(section, k) for k in ("margin", "left", "right")
+        }
+    return [Number(key, value) for key, value in values.items() if value is not None]

@@ -1,0 +1,1 @@
+"""Many setups, solved in parallel and stored as they finish."""

@@ -1,0 +1,92 @@
+"""One point of a sweep. It needs no file, so it runs on any machine."""
+
+import io
+import json
+import threading
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from lapopt import __version__
+from lapopt.arrays import Array
+from lapopt.errors import InputError, LapoptError
+from lapopt.lap import Lap
+from lapopt.optimize.channels import channel_units, sample_channels
+from lapopt.optimize.layout import Layout
+from lapopt.optimize.mesh import Mesh
+from lapopt.optimize.scheme import SCHEMES
+from lapopt.optimize.solver import optimise, optimise_on
+from lapopt.optimize.stage import Stage
+from lapopt.optimize.trajectory import Prices, Trajectory
+from lapopt.problem import Problem
+from lapopt.study.comparison import lap_of
+from lapopt.study.shared_mesh import fits
+
+Outcome = tuple[dict[str, Any], bytes | None]
+"""The lap's summary and its packed solution, or a failure's status and message and None."""
+
+# A Dask worker may have several threads, and neither CasADi's symbols nor an FMU can be shared.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def solve_point(problem: Problem, start: bytes | None, version: str) -> Outcome:
+    """Solve from a neighbour's packed solution, or from nothing. `version` is the client's."""
+    try:
+        if version != __version__:
+            raise InputError(f"a worker has lapopt {__version__}, and the client has {version}")
+        with _ONE_AT_A_TIME:
+            return _solved(problem, start)
+    except LapoptError as error:
+        return {key: error.to_json()[key] for key in ("status", "error")}, None
+    except Exception as error:  # A user's model may raise anything, and the other points go on.
+        return crashed(f"{type(error).__name__}: {error}")
+
+
+def crashed(cause: str) -> Outcome:
+    return {"status": "crashed", "error": cause}, None
+
+
+def unpack_lap(problem: Problem, summary: dict[str, Any], packed: bytes) -> Lap:
+    task, (layout, trajectory, pace) = problem.task(), _unpack(packed)
+    channels, table = sample_channels(task, trajectory, pace), problem.to_table("track.npz")
+    units = channel_units(task)
+    return Lap(channels, units, summary, task.track, layout, trajectory, table, problem)
+
+
+def _solved(problem: Problem, start: bytes | None) -> Outcome:
+    task, near = problem.task(), _unpack(start) if start else None
+    solution = optimise_on(task, *near[:2]) if near and fits(near[1], task) else optimise(task)
+    lap = lap_of(problem, solution)
+    speeds = {"min_speed_mps": float(lap["v"].min()), "max_speed_mps": float(lap["v"].max())}
+    return {**lap.summary, **speeds}, _pack(solution.stage)
+
+
+def _pack(stage: Stage) -> bytes:
+    """As NPZ. The multipliers only start other solves, so single precision does for them."""
+    layout, mesh, trajectory = stage.layout, stage.layout.mesh, stage.trajectory
+    header = {
+        "mesh": [mesh.scheme.name, mesh.periodic, mesh.from_rest],
+        "layout": [layout.barrier, layout.pad],
+        "trajectory": [trajectory.names, trajectory.states],
+    }
+    arrays: dict[str, Any] = {
+        "header": np.array(json.dumps(header)),
+        "breaks": mesh.breaks,
+        "paces": np.array([layout.pace, stage.pace]),
+        "smoothing": layout.smoothing,
+        "values": trajectory.values,
+        **{f.name: getattr(trajectory.prices, f.name).astype(np.float32) for f in fields(Prices)},
+    }
+    np.savez_compressed(stream := io.BytesIO(), **arrays)
+    return stream.getvalue()
+
+
+def _unpack(packed: bytes) -> tuple[Layout, Trajectory, Array]:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
+        header, (reference_pace, pace) = json.loads(str(arrays["header"])), arrays["paces"]
+        (scheme, *kind), (names, states) = header["mesh"], header["trajectory"]
+        mesh = Mesh(arrays["breaks"], SCHEMES[scheme], *kind)
+        prices = Prices(*(arrays[field.name].astype(float) for field in fields(Prices)))
+        layout = Layout(mesh, reference_pace, arrays["smoothing"], *header["layout"])
+        return layout, Trajectory(mesh, arrays["values"], tuple(names), states, prices), pace

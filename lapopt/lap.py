@@ -65,6 +65,8 @@ class Lap:
             "track": task.track.name,
             "vehicle": problem.vehicle.name,
             "model": task.model.name,
+            "track_source": task.track.source,
+            "notes": list(task.track.notes),
             "error_budget_s": asdict(solution.error),
             "verification": asdict(solution.checks.report),
             "rows": task.row_names,
@@ -132,6 +134,26 @@ class Lap:
         from lapopt.output.lap_plot import plot_lap
 
         return plot_lap(self, channel)
+
+    def export(
+        self,
+        path: PathLike,
+        format: str | None = None,
+        step: float | None = None,
+        time_step: float | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write the line and its speeds, every `step` metres or `time_step` seconds."""
+        from lapopt.output.export import export_lap
+
+        export_lap(self, path, format, step, time_step, overwrite)
+        return Path(path)
+
+    def report(self, path: PathLike, overwrite: bool = False) -> Path:
+        """Write an HTML page about this lap. `lapopt.write_report` takes several."""
+        from lapopt.output.report import write_report
+
+        return write_report(self, path, overwrite=overwrite)
 
     def save(self, folder: PathLike, overwrite: bool = False) -> Path:
         """Write a run folder, which `lapopt.load_lap` opens."""

@@ -9,6 +9,7 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.native.batch import BatchFunction
+from lapopt.optimize.contact import Edge, corner_contact, flank_contact
 from lapopt.optimize.settings import Settings
 from lapopt.track.joint import TrackJoint
 from lapopt.track.road import ROAD_SIZE, Road, road_table
@@ -16,6 +17,8 @@ from lapopt.track.track import Track
 from lapopt.vehicle.model import Model, Outline
 
 SIDES = {1: "left", -1: "right"}
+# An oblique edge is nearer than its lateral offset says, by the cosine of its angle.
+_MOST_FORESHORTENING = 0.75
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Gaps:
     clearance: Array
     by_w: Array
     by_yaw: Array
+
+    @classmethod
+    def joined(cls, parts: list["Gaps"]) -> "Gaps":
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     def select(self, index: Array) -> "Gaps":
         return Gaps(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -46,7 +53,7 @@ class Corridor:
         self.margins = {side: _margins(track, settings, side) for side in SIDES}
         self._keep_off = {side: self.margins[side] + padding for side in SIDES}
         self._offsets = {1: track.edges.left, -1: track.edges.right}
-        self._edges: dict[int, _Edge] = {}
+        self._edges: dict[int, Edge] = {}
 
     def centre_range(self, s: Array, share: float = 1.0) -> tuple[Array, Array]:
         """The least and greatest w for a car that is aligned with the road.
@@ -63,13 +70,15 @@ class Corridor:
     def gaps(self, w: Array, yaw: Array, within: float) -> Gaps:
         """For the car's pose at each station, the gaps that may be smaller than `within`."""
         parts = [part for side in SIDES for part in self._side_gaps(side, w, yaw, within)]
-        return Gaps(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Gaps)))
+        return Gaps.joined(parts)
 
     def _side_gaps(self, side: int, w: Array, yaw: Array, within: float) -> list[Gaps]:
         outline, keep_off = self.outline, self._keep_off[side]
-        reach = max(outline.front, outline.rear) + outline.half_width / 2 + np.abs(keep_off).max()
+        reach = (
+            1.2 * max(outline.front, outline.rear) + outline.half_width / 2 + np.abs(keep_off).max()
+        )
         if side not in self._edges:
-            self._edges[side] = _Edge(self.track, self._offsets[side], side, reach)
+            self._edges[side] = Edge(self.track, self._offsets[side], side, reach)
         edge = self._edges[side]
         swing = max(outline.front, outline.rear) * np.abs(np.sin(yaw)) + outline.half_width
         bound = (edge.innermost - side * w) * _MOST_FORESHORTENING - swing - keep_off
@@ -81,10 +90,10 @@ class Corridor:
         x, y, window = edge.seen_from(near, frame)
         # Mirrored, the right side is the left.
         y = side * y - outline.half_width
-        contacts = [_corner_contact(x, y, window, outline.front)]
+        contacts = [corner_contact(x, y, window, outline.front)]
         if outline.front + outline.rear > 0:
-            contacts += [_corner_contact(x, y, window, -outline.rear)]
-            contacts += [_flank_contact(x, y, window, outline)]
+            contacts += [corner_contact(x, y, window, -outline.rear)]
+            contacts += [flank_contact(x, y, window, outline.front, outline.rear)]
         return [
             Gaps(
                 near,
@@ -95,92 +104,6 @@ class Corridor:
             )
             for part, (distance, normal_x, normal_y, at_x) in enumerate(contacts)
         ]
-
-
-# An oblique edge is nearer than its lateral offset says, by the cosine of its angle.
-_MOST_FORESHORTENING = 0.75
-Window = tuple[Array, Array]
-Contact = tuple[Array, Array, Array, Array | float]
-
-
-class _Edge:
-    """One edge as a polyline, and for each station the run of its vertices within `reach`."""
-
-    def __init__(self, track: Track, offsets: Array, side: int, reach: float) -> None:
-        points, count = track.position(track.edges.s, offsets), len(offsets)
-        if track.closed:
-            self.points = np.vstack([points[:-1], points[:-1], points])
-            station = np.arange(count) + count - 1
-        else:
-            ends = points[[0, -1]] - points[[1, -2]]
-            beyond = (
-                points[[0, -1]] + ends * (4 * reach + 1) / np.linalg.norm(ends, axis=1)[:, None]
-            )
-            self.points, station = np.vstack([beyond[0], points, beyond[1]]), np.arange(count) + 1
-        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(self.points, axis=0), axis=1)))
-        # Reach counts along the edge and along s: an oblique edge runs far between two stations.
-        steps = int(reach / track.edges.s[1]) + 1
-        first = np.minimum(np.searchsorted(along, along[station] - reach) - 1, station - steps)
-        last = np.maximum(np.searchsorted(along, along[station] + reach, "right"), station + steps)
-        self.first, self.last = np.maximum(first, 0), np.minimum(last, len(along) - 1)
-        # A lower bound on how far out the edge is beside each station, seen from its tangent.
-        outward = side * offsets
-        outward = (
-            np.r_[outward[:-1], outward[:-1], outward]
-            if track.closed
-            else np.pad(outward, 1, "edge")
-        )
-        runs = np.column_stack([self.first, self.last]).ravel()
-        bend = np.maximum(-side * track.curvature(track.edges.s), 0) * reach**2 / 2
-        self.innermost = np.minimum.reduceat(outward, runs)[::2] - bend
-
-    def seen_from(self, stations: Array, frame: Array) -> tuple[Array, Array, Window]:
-        """The vertices of each station's run in body axes, end to end, with the runs' layout."""
-        counts = self.last[stations] - self.first[stations] + 1
-        starts = np.cumsum(counts) - counts
-        index = np.arange(counts.sum()) + np.repeat(self.first[stations] - starts, counts)
-        x, y = np.zeros((2, len(index)))
-        for axis in range(3):
-            offset = self.points[:, axis][index] - np.repeat(frame[:, axis], counts)
-            x += offset * np.repeat(frame[:, 3 + axis], counts)
-            y += offset * np.repeat(frame[:, 6 + axis], counts)
-        return x, y, (starts, counts)
-
-
-def _argmin(values: Array, window: Window) -> Array:
-    """The index of the least value in each run."""
-    starts, counts = window
-    hits = np.flatnonzero(values <= np.repeat(np.minimum.reduceat(values, starts), counts))
-    return hits[np.searchsorted(hits, starts)]
-
-
-def _corner_contact(x: Array, y: Array, window: Window, corner: float) -> Contact:
-    """The signed distance from (corner, 0) to each run, with the direction to it."""
-    starts, counts = window
-    nearest = _argmin((x - corner) ** 2 + y**2, window)
-    begin = np.clip(nearest + np.array([[-1], [0]]), starts, starts + counts - 2)
-    px, py, dx, dy = x[begin] - corner, y[begin], x[begin + 1] - x[begin], y[begin + 1] - y[begin]
-    length = np.maximum(np.hypot(dx, dy), 1e-12)
-    share = np.clip(-(px * dx + py * dy) / length**2, 0, 1)
-    px, py = px + share * dx, py + share * dy
-    best = np.argmin(np.hypot(px, py), axis=0), np.arange(len(starts))
-    # At a vertex, only the two segments' mean normal tells inside from outside.
-    normals, at_vertex = np.array([-dy, dx]) / length, (share[0] == 1) & (share[1] == 0)
-    outward = np.where(at_vertex, normals.sum(axis=1), normals[:, *best])
-    px, py = px[best], py[best]
-    outward_x, outward_y = outward / np.maximum(np.hypot(*outward), 1e-12)
-    distance = np.copysign(np.hypot(px, py), px * outward_x + py * outward_y)
-    touching = np.abs(distance) < 1e-6
-    scale = np.where(touching, 1.0, distance)
-    normal = np.where(touching, [outward_x, outward_y], [px / scale, py / scale])
-    return distance, normal[0], normal[1], corner
-
-
-def _flank_contact(x: Array, y: Array, window: Window, outline: Outline) -> Contact:
-    """The distance from the outline's side to the nearest vertex abreast of it."""
-    abreast = np.where((x <= outline.front) & (x >= -outline.rear), y, np.inf)
-    nearest = _argmin(abreast, window)
-    return abreast[nearest], np.zeros(len(nearest)), np.ones(len(nearest)), x[nearest]
 
 
 @cache

@@ -12,6 +12,7 @@ from lapopt.optimize.trajectory import Trajectory
 
 # Rows are made only where the car is within this share of the road's width of an edge.
 NEAR_EDGE = 0.15
+_STILL_VALID_YAW = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,24 @@ def edge_rows(
     per_node *= np.where(gaps.clearance < 0.03 * corridor.width, 1.0, 0.4)
     gaps = gaps.select(_thinned(gaps, per_node, slack))
     return EdgeRows(gaps, w[gaps.station], yaw[gaps.station])
+
+
+def with_earlier_rows(
+    task: Task, rows: EdgeRows, earlier: EdgeRows, guess: Trajectory, pad: float
+) -> EdgeRows:
+    """`rows`, and those of `earlier` that still bind at `guess`.
+
+    A flank's nearest vertex changes with yaw. Rows for only the latest one can cycle for ever.
+    """
+    gaps, (w, yaw) = earlier.gaps, pose(task, guess)
+    moved, turned = w[gaps.station] - earlier.w, yaw[gaps.station] - earlier.yaw
+    predicted = gaps.clearance + gaps.by_w * moved + gaps.by_yaw * turned
+    kept = (predicted < 3 * pad) & (np.abs(turned) < _STILL_VALID_YAW)
+    return EdgeRows(
+        Gaps.joined([rows.gaps, gaps.select(kept)]),
+        np.append(rows.w, earlier.w[kept]),
+        np.append(rows.yaw, earlier.yaw[kept]),
+    )
 
 
 def _thinned(gaps: Gaps, least_density: Array, slack: float) -> Array:

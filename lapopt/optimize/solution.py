@@ -24,7 +24,7 @@ class Solution:
 
     @classmethod
     def of(cls, runner: Runner, stage: Stage) -> "Solution":
-        task = runner.task
+        task = stage.task
         indicators, gaps = interval_errors(task, stage), edge_gaps(task, stage.trajectory)
         error = error_budget(stage, indicators)
         return cls(task, stage, indicators, error, verify(task, stage, gaps), runner.records)

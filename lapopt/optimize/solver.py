@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lapopt.errors import SolveError
-from lapopt.optimize.edge_rows import edge_rows
+from lapopt.optimize.edge_rows import EdgeRows, edge_rows, with_earlier_rows
 from lapopt.optimize.failure import refuse_impossible, unsolved, unverified
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.refinement import next_layout, repaired_layout
@@ -66,11 +66,11 @@ def _openings(
     task: Task, guess: Trajectory | None
 ) -> Iterator[tuple[Layout, Trajectory, Approach]]:
     """Coarse problems to begin with, each more cautious than the last."""
-    bold = Approach(0.03, 100, damping=1.0, warm=False)
+    bold = Approach(0.03, 100, damping=1.0, warm=False, cautious=True)
     attempts = [(guess, 1.0, 1.0, bold)] if guess else []
     attempts += [
         (None, 1.0, 1.0, bold),
-        (None, 1.6, 0.6, Approach(0.1, 200, damping=3.0, warm=False)),
+        (None, 1.6, 0.6, Approach(0.1, 200, damping=3.0, warm=False, cautious=True)),
         (None, 2.5, 1.3, Approach(0.01, 400, damping=10.0, warm=False)),
     ]
     for given, fineness, speed_factor, approach in attempts:
@@ -80,9 +80,7 @@ def _openings(
         smoothing = np.full(len(task.model.controls), _COARSE_SMOOTHING)
         pace = 1 / np.maximum(speeds, 1e-3 * speeds.max())
         yield (
-            Layout(
-                mesh, pace, smoothing, _COARSE_BARRIER
-            ),
+            Layout(mesh, pace, smoothing, _COARSE_BARRIER),
             start,
             approach,
         )
@@ -117,7 +115,7 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
             break
         barrier = stage.layout.barrier * (1 if layout.mesh is stage.layout.mesh else 3)
         try:
-            stage = _continue(runner, layout, stage.trajectory, barrier)
+            stage = _continue(runner, layout, stage.trajectory, barrier, earlier=stage.edges)
         except SolveError:
             if best is None:
                 raise
@@ -140,11 +138,18 @@ def _affordable(task: Task, layout: Layout, stage: Stage) -> Layout:
 
 
 def _continue(
-    runner: Runner, layout: Layout, guess: Trajectory, barrier: float, slack: float = 0.5
+    runner: Runner,
+    layout: Layout,
+    guess: Trajectory,
+    barrier: float,
+    slack: float = 0.5,
+    earlier: EdgeRows | None = None,
 ) -> Stage:
     """Solve on a layout from a nearby solution. `slack` is the edge rows' own, in pads."""
     task = runner.task
     edges = edge_rows(task, layout.mesh, guess, slack * layout.pad + 1e-9)
+    if earlier:
+        edges = with_earlier_rows(task, edges, earlier, guess, layout.pad)
     approaches = [Approach(barrier, 150), Approach(max(100 * barrier, 3e-3), 400, damping=0.3)]
     if guess.prices is None:
         approaches = [Approach(3e-3, 300, damping=0.3, warm=False)]

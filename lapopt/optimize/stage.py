@@ -43,12 +43,15 @@ class Approach:
     """
     warm: bool = True
     """Whether to use the guess's multipliers."""
+    cautious: bool = False
+    """Whether to solve the cautious form of the model."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """Where IPOPT stopped. Only if it `converged` is the trajectory an optimum of the layout."""
 
+    task: Task
     layout: Layout
     edges: EdgeRows
     trajectory: Trajectory
@@ -79,7 +82,8 @@ class Runner:
 
     def run(self, layout: Layout, edges: EdgeRows, guess: Trajectory, approach: Approach) -> Stage:
         began = time.perf_counter()
-        transcription = Transcription(self.task, layout, edges)
+        task = self.task.cautious if approach.cautious else self.task
+        transcription = Transcription(task, layout, edges)
         nlp, warm = transcription.nlp, approach.warm and guess.prices is not None
         start = transcription.point(guess if warm else replace(guess, prices=None))
         iterations = min(approach.iterations, self.task.settings.max_iterations)
@@ -96,6 +100,7 @@ class Runner:
             }
         )
         return Stage(
+            task,
             layout,
             edges,
             trajectory,

@@ -1,7 +1,7 @@
 """A track, a model and settings: everything that defines the optimal lap."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,16 @@ class Task:
     @cached_property
     def corridor(self) -> Corridor:
         return Corridor(self.track, self.model, self.settings)
+
+    @cached_property
+    def cautious(self) -> "Task":
+        """This task with the cautious form of its model."""
+        model = self.model.cautious()
+        if model is self.model:
+            return self
+        twin = replace(self, model=model)
+        vars(twin)["corridor"] = self.corridor
+        return twin
 
     @cached_property
     def nominals(self) -> Array:

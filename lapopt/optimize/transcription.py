@@ -268,6 +268,7 @@ class Transcription:
         for part in (-3, -2, -1, 1, 2, 3):
             stations = np.flatnonzero(edge_prices[:, part + 3])
             rows = np.flatnonzero(gaps.part == part)
+            rows = rows[np.argsort(gaps.station[rows], kind="stable")]
             if len(rows):
                 between = (gaps.station[rows[1:]] + gaps.station[rows[:-1]]) / 2
                 np.add.at(

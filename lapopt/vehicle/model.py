@@ -101,6 +101,10 @@ class Model:
 
         return SymbolicKernel(self, level)
 
+    def cautious(self) -> "Model":
+        """A model with the same variables and rows that is easier to solve, for the first stages."""
+        return self
+
     def for_simulation(self) -> Self:
         """This model for time simulation, where no optimiser keeps a driver within the limits."""
         twin = copy.copy(self)

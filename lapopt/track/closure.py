@@ -1,10 +1,10 @@
-"""Whether a measured line is a circuit or an open course, and which of its points count."""
+"""Checks of a measured line: whether it closes, which points count, and plain mistakes."""
 
 import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
-from lapopt.track.plane import angle_between, cross, dot, norm
+from lapopt.track.plane import angle_between, cross, distance_to_segments, dot, norm
 from lapopt.track.polyline import chords, distances, turns
 
 MAX_TURN = np.radians(135)
@@ -20,7 +20,7 @@ def settle_ends(points: Array, width: float, closed: bool | None) -> tuple[Array
     """The indices of one pass along the line, and whether it closes. None asks for detection.
 
     A line is a circuit if it returns to its start, or points at it from no farther than one of
-    its own steps. Raises InputError if it is too short or doubles back.
+    its own steps. Raises InputError if it is too short, or a point is plainly misplaced.
     """
     step = np.median(norm(chords(points, False))) if len(points) > 1 else 0.0
     keep = distinct(points, max(min(width / 200, step / 4), 1e-9))
@@ -30,7 +30,7 @@ def settle_ends(points: Array, width: float, closed: bool | None) -> tuple[Array
     if closed is None:
         closed = len(lap) < len(keep) or _one_step_short(points[keep], width)
     keep = lap if closed else keep
-    refuse_reversal(points[keep], closed)
+    _refuse_misplaced(points[keep], closed, width)
     return keep, closed
 
 
@@ -62,12 +62,25 @@ def _one_step_short(points: Array, width: float) -> bool:
     return bool(close and onward and (aligned or gap < width / 2))
 
 
-def refuse_reversal(points: Array, closed: bool) -> None:
-    """Raise InputError where the line doubles back, as it does at a misplaced or mistyped point."""
-    bends = np.abs(turns(points, closed))
-    if bends.max() > MAX_TURN:
-        x, y = points[np.argmax(bends > MAX_TURN), :2]
-        raise InputError(
-            "the line doubles back on itself; check this point and the order of the points",
-            place=f"x = {x:.10g}, y = {y:.10g}",
-        )
+def _refuse_misplaced(points: Array, closed: bool, width: float) -> None:
+    bends = turns(points, closed)
+    advice = "check this point and the order of the points"
+    _refuse_at(np.abs(bends) > MAX_TURN, points, f"the line doubles back on itself; {advice}")
+    before, after = (np.roll(points[:, :2], by, axis=0) for by in (1, -1))
+    zigzag = np.maximum(np.roll(bends, 1) * bends, np.roll(bends, -1) * bends) < -0.2
+    jut = distance_to_segments(points[:, :2], before, after)
+    spike = zigzag & (jut > width / 4) & (norm(after - before) < 2 * width)
+    _refuse_at(spike, points, f"a point stands off the line of its neighbours; {advice}")
+
+
+def refuse_jumps(points: Array, width: float, rough: bool) -> None:
+    """Raise InputError where the height changes by more than any road's, or any noise."""
+    rise = np.abs(np.diff(points[:, 2])) - norm(chords(points, False))
+    cause = "the height jumps after this point; correct it, or give --no-heights"
+    _refuse_at(rise > width * (3 if rough else 0.25), points, cause)
+
+
+def _refuse_at(wrong: Array, points: Array, cause: str) -> None:
+    if wrong.any():
+        x, y = points[np.argmax(wrong), :2]
+        raise InputError(cause, place=f"x = {x:.10g}, y = {y:.10g}")

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import dist
 
 import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.track.closure import settle_ends
+from lapopt.track.jitter import spaced, without_jitter
 from lapopt.track.plane import cross, dot, norm
-from lapopt.track.polyline import Subdivision, chords, distances
-from lapopt.track.smoothing import Basis
+from lapopt.track.polyline import chords, distances
 from lapopt.track.survey import Survey, survey_centreline
 
 # How far apart, in metres, two passes over one spot of road may be logged.
@@ -37,9 +36,9 @@ class Log:
             lap = min(laps, key=lambda number: self._duration(laps[number])) if lap is None else lap
             points, closed = _joined(self.points[laps[lap]]), closed is not False
             notes.append(f"took lap {lap} of the whole laps {list(laps)}")
-        points = _spaced(points, width / 4)
+        points = spaced(points, width / 4)
         keep, closed = settle_ends(points[:, :2], width, closed)
-        x, y, z = _without_jitter(points[keep], closed, width).T
+        x, y, z = without_jitter(points[keep], closed, width / 3).T
         survey = survey_centreline(x, y, width / 2, width / 2, z, closed=closed, rough=True)
         return replace(survey, notes=tuple(notes))
 
@@ -97,21 +96,3 @@ def _joined(lap: Array) -> Array:
     miss = lap[-1] - lap[0]
     miss[:2] -= forward * dot(miss, forward) / dot(forward, forward)
     return lap - np.outer(along / along[-1], miss)
-
-
-def _spaced(points: Array, spacing: float) -> Array:
-    """The points that lie `spacing` from the last one kept, which drops a standing car's drift."""
-    plan, keep = points[:, :2].tolist(), [0]
-    for index, point in enumerate(plan):
-        if dist(point, plan[keep[-1]]) >= spacing:
-            keep.append(index)
-    return points[keep]
-
-
-def _without_jitter(points: Array, closed: bool, width: float) -> Array:
-    """Points of a curve without the receiver's waves of under two widths, at their own heights."""
-    lengths = norm(chords(points, closed))
-    places = Subdivision.of(lengths, closed, width / 8)
-    basis = Basis.spaced(lengths.sum(), width / 3, closed)
-    line = basis.fit(places.distance, places.curve(points)[0], width / 3)
-    return np.column_stack([line(places.along[: len(points)]), points[:, 2]])

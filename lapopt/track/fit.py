@@ -66,6 +66,9 @@ def fit_survey(survey: Survey, name: str = "track", anchor: Anchor = "minimum-cu
     line, borders = guide.line, guide.borders()
     s = np.linspace(0, line.span, round(line.span / survey.scale * RUNGS_PER_WIDTH) + 1)
     edges, edge_error, notes = _edges(s, borders, survey.scale, may_narrow=anchor != "centre")
+    if survey.plan_error is not None:
+        edge_error += values_at(guide, s, guide.stations, survey.plan_error)
+        notes += (f"smoothed a jittery centre line by up to {survey.plan_error.max():.2g} m",)
     height_error = np.zeros_like(s)
     if survey.relief is not None:
         height_error = values_at(guide, s, guide.stations, survey.relief.error)

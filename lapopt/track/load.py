@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -115,8 +116,9 @@ def _fitted(request: Request) -> Track:
         track = cached(reader.slow_inputs(request), settings, lambda: _fit(request, reader))
     else:
         track = _fit(request, reader)
+    name = commonprefix([path.stem for path in request.paths]).rstrip(" _-")
     source = ", ".join(path.name for path in request.paths)
-    return replace(track, name=request.path.stem, source=source)
+    return replace(track, name=name or request.path.stem, source=source)
 
 
 def _fit(request: Request, reader: Any) -> Track:
@@ -126,7 +128,7 @@ def _fit(request: Request, reader: Any) -> Track:
     if (
         not survey.closed
         and request.closed is None
-        and not survey.gates
+        and len(survey.gates) < 2
         and request.suffix != ".toml"
     ):
         gap = norm(survey.middle[-1] - survey.middle[0])

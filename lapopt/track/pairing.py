@@ -7,7 +7,7 @@ import shapely
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
-from lapopt.track.closure import settle_ends
+from lapopt.track.closure import refuse_jumps, settle_ends
 from lapopt.track.plane import cross, dot, norm
 from lapopt.track.polyline import (
     Subdivision,
@@ -44,6 +44,8 @@ def survey_traced_edges(first: Array, second: Array, closed: bool | None = None)
     # A gap in one edge is a missing chord if the other edge closes.
     closed = ends[0][1] or ends[1][1]
     edges = [edge[settle_ends(edge, width, closed)[0]] for edge in edges]
+    for edge in edges:
+        refuse_jumps(edge, width, rough=True)
     scale = line_scale(edges[0], closed, width)
     curves = [smooth_edge(pin_straights(edge, closed, width), closed, scale) for edge in edges]
     left, right = curves if side < 0 else curves[::-1]

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
-from lapopt.track.closure import settle_ends
+from lapopt.track.closure import refuse_jumps, settle_ends
 from lapopt.track.geo import GeoReference
+from lapopt.track.jitter import is_jittery, spaced, without_jitter
 from lapopt.track.plane import cross, leftward, norm
 from lapopt.track.polyline import Subdivision, chords, trim_loops, turns
 from lapopt.track.relief import Relief, smooth_relief
@@ -30,7 +31,7 @@ class Survey:
     `scale` is the length that all spacings follow: the typical width, unless the road is very
     narrow for its bends.
     s = 0 is abreast of `origin`. `gates` holds a point of the start line, and of the finish line
-    if that is another, where the file has them.
+    if that is another, where the file has them. `plan_error` is how far smoothing moved each rung.
     """
 
     left: Array
@@ -42,6 +43,7 @@ class Survey:
     notes: tuple[str, ...] = ()
     origin: Array | None = None
     gates: tuple[Array, ...] = ()
+    plan_error: Array | None = None
 
     @property
     def middle(self) -> Array:
@@ -63,8 +65,8 @@ def survey_centreline(
     _refuse(rows[:, 3] + rows[:, 4] <= 0, rows, "the two widths must add up to more than zero")
     _refuse(np.abs(rows[:, 5]) > MAX_BANK, rows, "the banking exceeds 60°; give it in radians")
     width = float(np.median(rows[:, 3] + rows[:, 4]))
-    keep, closed = settle_ends(rows[:, :3], width, closed)
-    rows = rows[keep]
+    rows, closed, moved = _one_clean_pass(rows, width, closed)
+    refuse_jumps(rows, width, rough)
     scale = line_scale(rows, closed, width)
     # Offset the measured points themselves, with more between them only if they are far apart.
     coarse = Subdivision.of(norm(chords(rows, closed)), closed, scale)
@@ -78,9 +80,22 @@ def survey_centreline(
     sides = rows[:, 2:3] + np.tan(rows[:, 5:6]) * [-scale / 2, scale / 2]
     across = 0.5 + places.values(rows[:, 3:5]) @ np.stack([ACROSS - 1, ACROSS]) / scale
     relief = smooth_relief(places, sides, across, scale, rough)
-    return Survey(
-        *_edges_through(left_edge, right_edge, fine), closed, scale, relief, origin=centre[0]
-    )
+    edges = _edges_through(left_edge, right_edge, fine)
+    error = None if moved is None else moved[places.chord]
+    return Survey(*edges, closed, scale, relief, origin=centre[0], plan_error=error)
+
+
+def _one_clean_pass(
+    rows: Array, width: float, closed: bool | None
+) -> tuple[Array, bool, Array | None]:
+    """A centre line's rows, whether it closes, and how far each moved if it had to be smoothed."""
+    jittery = is_jittery(rows, width)
+    rows = spaced(rows, width / 8) if jittery else rows
+    keep, closed = settle_ends(rows[:, :3], width, closed)
+    if not jittery:
+        return rows[keep], closed, None
+    smooth = without_jitter(rows[keep], closed, width / 4)
+    return smooth, closed, norm(smooth - rows[keep])
 
 
 def _edges_through(left: Array, right: Array, places: Subdivision) -> tuple[Array, Array]:
@@ -109,6 +124,7 @@ def survey_edge_pairs(
     rows, middle, step = rows[keep], middle[keep], chords(middle[keep], closed)
     if cross(step, rung[keep][: len(step)]).sum() < 0:
         raise InputError("the left edge lies on the right; swap the edges or reverse the points")
+    refuse_jumps(middle, width, rough)
     scale = line_scale(middle, closed, width)
     places = Subdivision.of(norm(step), closed, scale / RUNGS_PER_WIDTH)
     relief = smooth_relief(places, rows[:, [5, 2]], ACROSS, scale, rough)

@@ -60,6 +60,18 @@ def test_an_open_course_is_timed_between_its_gates(write):
     assert track.position([0, track.length])[:, 0] == pytest.approx([0, 75], abs=1e-6)
 
 
+def test_a_gap_in_the_cones_is_never_silent(write, cones):
+    left, right = (side[7:] for side in cones)
+    gapped = load_track(
+        write("a.csv", fsds(blue=left, yellow=right, big_orange=[(20, 2), (20, -2)]))
+    )
+    assert "open course" in gapped.notes[-1]
+    sides = [[{"position": [*point, 0]} for point in side.tolist()] for side in (left, right)]
+    track = {"left": sides[0], "right": sides[1], "lanesFirstWithLastConnected": True}
+    with pytest.raises(InputError, match="too wide a gap"):
+        load_track(write("a.yaml", yaml.safe_dump({"track": track})))
+
+
 def test_large_orange_cones_are_the_gates_of_a_table(write):
     blue, yellow = ([(x, y) for x in range(5, 75, 5)] for y in (2, -2))
     orange = [(x, y) for x in (-0.3, 0.3, 74.7, 75.3) for y in (2, -2)]

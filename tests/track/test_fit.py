@@ -92,6 +92,20 @@ def test_noisy_heights_give_a_drivable_road(noise):
     assert np.std(track.surface(x)[:, 2] - true) < noise / 3
 
 
+@pytest.mark.parametrize("scatter", ["receiver", "pixels"])
+def test_a_jittery_centre_line_keeps_its_width(scatter):
+    angle = np.linspace(0, 2 * np.pi, 2000, endpoint=False)
+    line = 100 * np.array([np.cos(angle), np.sin(angle)])
+    noise = np.random.default_rng(0).normal(0, 0.1, line.shape)
+    track = track_from_centreline(
+        *(line + noise if scatter == "receiver" else (4 * line).round() / 4), 5, 5
+    )
+    assert track.closed
+    assert np.hypot(*edge_points(track)[0].T) == pytest.approx(95, abs=0.15)
+    assert 0.1 < track.residuals.edge.max() < 0.5
+    assert "jittery" in track.notes[0]
+
+
 def hairpin(radius, angle=180, **options):
     segments = [{"straight": 80}, {"left": angle, "radius": radius}, {"straight": 80}]
     return fit_survey(Layout(width=10, closed=False, segments=segments).survey(), **options)
@@ -150,6 +164,8 @@ def test_a_spiral_ramp_is_not_closed():
     [
         ({"x": [0, 50, 100, 50, 200]}, "doubles back"),
         ({"x": [0, 1, np.nan, 3, 4]}, "point 3"),
+        ({"x": np.arange(7) * 5, "y": [0, 0, 0, 4, 0, 0, 0]}, "x = 15, y = 4: a point stands off"),
+        ({"z": [10, 100, 10]}, "height jumps"),
         ({"x": [1, 1, 1]}, "distinct"),
         ({"x": [0, 0.001, 0.002]}, "in metres"),
         ({"x": [0, 1e7, 1e7 + 5], "y": [0, 0, 5]}, "limit"),

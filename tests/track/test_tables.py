@@ -38,6 +38,7 @@ def test_every_way_of_saving_gives_the_same_numbers(write, text):
     [
         (PLAIN.replace("3.25", "n/a"), "line 3: x_m must be a number, not 'n/a'"),
         (PLAIN.replace("1.5", "one"), "line 2"),
+        (PLAIN.replace("3.25", "#DIV/0!"), "line 3"),
         (PLAIN.replace("3.25", "inf"), "line 3"),
         (PLAIN.replace("3.25", ""), "line 3"),
         (PLAIN.replace("3.25", "3,25"), "line 3: the row has 3 cells"),

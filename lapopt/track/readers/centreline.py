@@ -49,8 +49,11 @@ def read(request: Request) -> Survey:
         degrees = np.column_stack([table.column(*LONGITUDE), table.column(*LATITUDE)])
         geo, (points,) = GeoReference.local(degrees)
         x, y = points.T
-    z = table.column(*Z) if table.has(*Z) else None
-    survey = survey_centreline(x, y, *_widths(request), z, _bank(table), request.closed)
+    flat = request.options.get("heights") is False
+    z = table.column(*Z) if table.has(*Z) and not flat else None
+    survey = survey_centreline(
+        x, y, *_widths(request), z, None if flat else _bank(table), request.closed
+    )
     ignored = table.other_names(*_KNOWN)
     return replace(survey, geo=geo, notes=(f"ignored the columns {ignored}",) if ignored else ())
 

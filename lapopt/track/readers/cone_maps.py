@@ -37,6 +37,10 @@ def read(request: Request) -> Survey:
     if len(posts) % 2:
         raise InputError("each timing gate needs two posts")
     survey = ConeMap(left, right, large, other, (posts[::2] + posts[1::2]) / 2).survey()
+    if not survey.closed and request.yaml.get("track", {}).get("lanesFirstWithLastConnected"):
+        x, y = survey.middle[-1]
+        cause = "the file says that the lanes close, but the cones leave too wide a gap"
+        raise InputError(cause, place=f"x = {x:.1f}, y = {y:.1f}")
     if np.ptp(np.concatenate(groups[:2])[:, 2]) > 0.1:
         return replace(survey, notes=(*survey.notes, "the road is flat: cone heights are ignored"))
     return survey

@@ -19,7 +19,8 @@ def recognises(request: Request) -> bool:
 
 def read(request: Request) -> Survey:
     table = request.table
-    axes = "xyz" if table.has(*_names("left", "z"), *_names("right", "z")) else "xy"
+    has_heights = table.has(*_names("left", "z"), *_names("right", "z"))
+    axes = "xyz" if request.options.get("heights", True) and has_heights else "xy"
     left, right = (
         np.column_stack([table.column(*_names(side, axis)) for axis in axes])
         for side in ("left", "right")

@@ -30,7 +30,7 @@ def _file_lines(path: Path) -> list[NamedLine]:
 
 
 def _lines(node: dict[str, Any], name: str) -> list[NamedLine]:
-    kind = node["type"].lower()
+    kind = node["type"].strip().lower()
     if kind == "feature":
         label = (node.get("properties") or {}).get("name", "")
         return _lines(node["geometry"], f"{label} {name}".strip()) if node["geometry"] else []

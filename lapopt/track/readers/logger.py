@@ -31,5 +31,13 @@ def read(request: Request) -> Survey:
         time = None
     laps = None
     if table.has(*LAP):
-        laps = np.array([int(cell) if cell.isdecimal() else -1 for cell in table.text(*LAP)], float)
+        laps = np.array([_lap_number(cell) for cell in table.text(*LAP)])
     return survey_log(rows, time, laps, request)
+
+
+def _lap_number(cell: str) -> float:
+    """Before the first lap, a logger leaves the number blank."""
+    try:
+        return float(int(float(cell.replace(",", "."))))
+    except (ValueError, OverflowError):
+        return -1.0

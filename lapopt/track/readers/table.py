@@ -15,6 +15,8 @@ from lapopt.files import PathLike, read_text
 # The comma comes late, because it is the decimal mark wherever another separator is in use.
 SEPARATORS = ("\t", ";", "|", ",", " ")
 _NUMBER = re.compile(r"\s*[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+# A spreadsheet's #DIV/0! or #N/A is a damaged value, and no comment.
+_COMMENT = re.compile(r'[\s,;"]*#(?![A-ZÀ-Ü/0]+[!?]|N/?[AV]\b|#+"?[,;\t])')
 
 
 def key(name: str) -> str:
@@ -143,7 +145,7 @@ def _plain(text: str) -> str:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' \t,;"').startswith("#")
+    return _COMMENT.match(line) is not None
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.schema import Section
-from lapopt.track.plane import cross, direction, leftward, norm
+from lapopt.track.arcs import centre_line, joints, with_auto_arc, with_auto_straights
+from lapopt.track.plane import leftward, norm
 from lapopt.track.polyline import Subdivision
 from lapopt.track.relief import Relief
 from lapopt.track.survey import ACROSS, RUNGS_PER_WIDTH, Survey, road_scale, trimmed
@@ -88,20 +89,20 @@ class Layout(Section):
         wants_loop = self.closed or np.isnan(lengths).any()
         if wants_loop and self.closed is False:
             raise InputError('"auto" closes a circuit, but the track is said to be open')
-        lengths = _with_auto_straights(_with_auto_arc(lengths, curvature), curvature)
+        lengths = with_auto_straights(with_auto_arc(lengths, curvature), curvature)
         closed = self.closed is not False and self._meets_start(lengths, curvature, wants_loop)
         scale = road_scale(lengths.sum(), np.abs(curvature).max(), self.width, closed)
         count = int(np.ceil(lengths.sum() / scale * RUNGS_PER_WIDTH))
         s = np.linspace(0, lengths.sum(), count + 1)[: count + (not closed)]
         places = Subdivision.at(np.concatenate([[0], np.cumsum(lengths)]), closed, s)
-        centre, forward = _centre_line(places, curvature)
+        centre, forward = centre_line(places, curvature)
         width, heights = self._cross_sections(places, curvature)
         half = width[:, None] / 2 * leftward(forward)
         edges = trimmed(centre + half, centre - half, closed)
         return Survey(*edges, closed, scale, Relief(heights, np.zeros(len(s))), origin=centre[0])
 
     def _meets_start(self, lengths: Array, curvature: Array, required: bool) -> bool:
-        corners, headings = _corners(lengths, curvature)
+        corners, headings = joints(lengths, curvature)
         gap, twist = norm(corners[-1]), np.degrees(np.angle(np.exp(1j * headings[-1])))
         if gap < self.width / 100 and abs(twist) < 0.1:
             return True
@@ -152,54 +153,3 @@ def _blend(values: Array, reach: float, closed: bool) -> Array:
         else np.pad(change, count, "reflect", reflect_type="odd")
     )
     return values[0] + np.convolve(padded, weights / weights.sum(), "valid")
-
-
-def _advance(heading: Array, length: Array, curvature: Array) -> Array:
-    """The chords of arcs and straights."""
-    turn = length * curvature
-    return (length * np.sinc(turn / (2 * np.pi)))[:, None] * direction(heading + turn / 2)
-
-
-def _corners(lengths: Array, curvature: Array) -> tuple[Array, Array]:
-    """The point and heading at the start of each segment, and at the end of the last."""
-    headings = np.concatenate([[0], np.cumsum(lengths * curvature)])
-    steps = _advance(headings[:-1], lengths, curvature)
-    return np.concatenate([[[0, 0]], np.cumsum(steps, axis=0)]), headings
-
-
-def _centre_line(places: Subdivision, curvature: Array) -> tuple[Array, Array]:
-    corners, headings = _corners(places.lengths, curvature)
-    index, into = places.chord, places.fraction * places.lengths[places.chord]
-    centre = corners[index] + _advance(headings[index], into, curvature[index])
-    if places.closed:  # Spread what rounded figures leave of the gap.
-        centre -= np.outer(places.distance / places.lengths.sum(), corners[-1])
-    return centre, direction(headings[index] + into * curvature[index])
-
-
-def _with_auto_arc(lengths: Array, curvature: Array) -> Array:
-    """The lengths, with the "auto" arc turning just far enough to regain the first heading."""
-    auto = np.isnan(lengths) & (curvature != 0)
-    if auto.sum() > 1:
-        raise InputError('only one angle can be "auto"')
-    if not auto.any():
-        return lengths
-    bend = curvature[auto][0]
-    angle = 2 * np.pi - np.sign(bend) * np.nansum(lengths * curvature) % (2 * np.pi)
-    return np.where(auto, max(angle, 1e-9) / abs(bend), lengths)
-
-
-def _with_auto_straights(lengths: Array, curvature: Array) -> Array:
-    """The lengths, with the "auto" straights as long as it takes to return to the origin."""
-    auto = np.flatnonzero(np.isnan(lengths))
-    if not len(auto):
-        return lengths
-    lengths = np.nan_to_num(lengths)
-    corners, headings = _corners(lengths, curvature)
-    along = direction(headings[auto])
-    if len(auto) > 2 or (len(auto) == 2 and abs(cross(*along)) < 1e-3):
-        raise InputError('at most two straights can be "auto", and they must not be parallel')
-    lengths[auto] = np.linalg.lstsq(along.T, -corners[-1])[0]
-    if lengths[shortest := auto[lengths[auto].argmin()]] <= 0:
-        cause = f'this "auto" straight would be {lengths[shortest]:.1f} m long; choose another'
-        raise InputError(cause, place=f"segments.{shortest}")
-    return lengths

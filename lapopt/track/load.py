@@ -1,8 +1,8 @@
 """Load a track by name or from files."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -116,9 +116,9 @@ def _fitted(request: Request) -> Track:
         track = cached(reader.slow_inputs(request), settings, lambda: _fit(request, reader))
     else:
         track = _fit(request, reader)
-    name = commonprefix([path.stem for path in request.paths]).rstrip(" _-")
+    name = re.sub("[ _-](left|right)", "", request.path.stem, flags=re.IGNORECASE)
     source = ", ".join(path.name for path in request.paths)
-    return replace(track, name=name or request.path.stem, source=source)
+    return replace(track, name=name, source=source)
 
 
 def _fit(request: Request, reader: Any) -> Track:

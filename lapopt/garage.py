@@ -1,7 +1,7 @@
 """Vehicles of every kind behind one interface: car files, and users' own models."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,6 +11,8 @@ from lapopt.files import PathLike, bundled
 from lapopt.schema import read_toml, validate
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model
+from lapopt.vehicle.sections import AXLES, folded
+from lapopt.vehicle.tyre_rig import TyreRig
 
 
 class Vehicle(Protocol):
@@ -78,8 +80,38 @@ def load_vehicle(source: VehicleSource, within: PathLike | None = None) -> Vehic
     return _from_file(source, within, []) if isinstance(source, str | Path) else source  # type: ignore[return-value]
 
 
+def load_tyre(
+    source: VehicleSource,
+    axle: str = "front",
+    loads: Sequence[float] | None = None,
+    camber: float = 0.0,
+) -> TyreRig:
+    """A `.tir` file, or the tyre on one axle of a car. Raises InputError.
+
+    The default `loads` lie about the file's nominal load or the car's static one.
+    """
+    if isinstance(source, str | Path) and Path(source).suffix.lower() == ".tir":
+        from lapopt.vehicle.tyres.tir import TirTyre
+
+        tyre = validate(TirTyre, {"model": "tir", **TirTyre.read("file", Path(source), {})}, source)
+        return TyreRig(Path(source).name, tyre, _loads(loads, tyre.nominal_load), camber)
+    car, axle = load_vehicle(source), axle.lower()
+    if axle not in AXLES:
+        raise InputError(f"unknown axle. {suggest(axle, AXLES)}", place="axle")
+    if not (isinstance(car, Car) and car.has_tyres):
+        raise InputError(f"'{car.name}' has no tyre model")
+    name, loads = f"{car.name}, {axle} tyre", _loads(loads, car.static_load(axle))
+    return TyreRig(name, getattr(car.tyres, axle), loads, camber, car.tyres.grip_scale)
+
+
+def _loads(given: Sequence[float] | None, usual: float) -> tuple[float, ...]:
+    return tuple(given or (share * usual for share in (0.5, 1.0, 2.0)))
+
+
 def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -> Vehicle:
     names, path = bundled("vehicles"), Path(within or "_").parent / source
+    if path.suffix.lower() == ".fmu":
+        return _from_table({"fmu": str(path)}, None, parents)
     if not path.is_file() or path.resolve() in parents:
         if str(source).lower() not in names:
             cause = (
@@ -90,15 +122,19 @@ def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -
             raise InputError(f"{cause}. {suggest(str(source), names)}", source)
         path = names[str(source).lower()]
     return _from_table(
-        {"name": path.stem, **_folded(read_toml(path))}, path, [*parents, path.resolve()]
+        {"name": path.stem, **folded(read_toml(path))}, path, [*parents, path.resolve()]
     )
 
 
 def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
-    table = _folded(table)
+    table = folded(table)
     if "python_class" in table:
         cause = f"this run's model is the Python class {table['python_class']}; solve it from its script"
         raise InputError(cause, file, "vehicle")
+    if "fmu" in table:
+        from lapopt.fmi.vehicle import load_fmu
+
+        return load_fmu(table, file)
     if "base" not in table:
         return validate(Car, _with_paths(table, file), file)
     base = _from_file(str(table.pop("base")), file, parents)
@@ -117,10 +153,6 @@ def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, An
         elif file and isinstance(value, str) and key.lower().split("_")[-1] == "file":
             resolved[key] = str(Path(file).parent / value)
     return resolved
-
-
-def _folded(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.lower(): value for key, value in table.items()}
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Any:

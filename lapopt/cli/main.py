@@ -7,7 +7,7 @@ from importlib import import_module
 import typer
 
 from lapopt.cli.common import emit, note
-from lapopt.errors import LapoptError, SolveError
+from lapopt.errors import InputError, LapoptError, SolveError
 
 # Each module has `register(app)`, and imports the library only inside its commands.
 COMMAND_MODULES = [
@@ -44,6 +44,14 @@ def main() -> None:
         build_app()(prog_name="lapopt")
     except LapoptError as error:
         note("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
-        if "--json" in sys.argv:
-            emit(error.to_json(), True)
+        _report(error)
         sys.exit(NO_SOLUTION if isinstance(error, SolveError) else BAD_INPUT)
+    except SystemExit as stop:
+        if stop.code == BAD_INPUT:
+            _report(InputError("the command line is not valid; standard error says why"))
+        raise
+
+
+def _report(error: LapoptError) -> None:
+    if "--json" in sys.argv:
+        emit(error.to_json(), as_json=True)

@@ -38,7 +38,7 @@ def road_table(track: Track, s: Array) -> Array:
     """
     rows = np.zeros((len(s), ROAD_SIZE))
     rows[:, 0], rows[:, 1:SURFACE_SIZE] = s, track.surface.taylor(s).reshape(len(s), -1)
-    if (grip := getattr(track, "grip", None)) is not None:
+    if (grip := track.grip) is not None:
         laps = np.asarray(s) / track.length
         place = (laps % 1 if track.closed else laps.clip(0, 1)) * (len(grip) - 1)
         before = place.astype(int).clip(0, len(grip) - 2)
@@ -48,7 +48,7 @@ def road_table(track: Track, s: Array) -> Array:
 
 
 def road_kind(track: Track) -> RoadKind:
-    if getattr(track, "grip", None) is not None:
+    if track.grip is not None:
         return RoadKind.ANY
     heights = track.surface.taylor(track.surface.knots[:-1])[:, 2:].reshape(-1, 4 * TERMS)
     return RoadKind.EVEN_GRIP if heights[:, 1:].any() else RoadKind.LEVEL

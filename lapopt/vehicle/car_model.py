@@ -1,7 +1,12 @@
 """What the built-in models of a `Car` have in common."""
 
+import copy
 import math
+from typing import Self
 
+import casadi as ca
+
+from lapopt.arrays import Expr
 from lapopt.track.road import Road
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Equations, Model, Outline, Symbols, Variable
@@ -12,6 +17,9 @@ _MAX_YAW = 1.2
 
 class CarModel(Model):
     """A model whose parameters are the numbers of a car. Subclasses write `motion`."""
+
+    slides = True
+    """Whether the car can point another way than it moves."""
 
     def __init__(self, car: Car) -> None:
         self.car = car
@@ -34,9 +42,26 @@ class CarModel(Model):
     def equations(self, variables: Symbols, parameters: Symbols, road: Road) -> Equations:
         return self.motion(variables, self.car.with_symbols(parameters), road)
 
+    def cautious(self) -> Self:
+        """This model with its tyres kept below their peaks, which is easier to solve from afar."""
+        twin, key = copy.copy(self), "tyres.slip_limit"
+        twin.parameters = {**self.parameters, key: min(self.parameters[key], 1.0)}
+        return twin
+
+    def speed_limits(self, car: Car, velocity: Expr) -> dict[str, Expr]:
+        """On the speed over the road, since a car that slides is faster than it points."""
+        powertrain, tops = car.powertrain, {}
+        if self.slides and powertrain.top_speed is not None:
+            tops["top speed"] = powertrain.top_speed
+        if powertrain.engine:
+            tops["rev limit"] = powertrain.engine.top_wheel_spin * car.tyres.radius
+        return {name: 5 * (ca.sumsqr(velocity) / top**2 - 1) for name, top in tops.items()}
+
     def path_states(self) -> tuple[Variable, ...]:
         """The lateral offset, the heading relative to the triad, and the forward speed."""
         nominal, top = self.nominal_speed, self.car.powertrain.top_speed or math.inf
+        # Where `speed_limits` holds the top speed, a bound at the same place would be degenerate.
+        top *= 1.02 if self.slides else 1.0
         return (
             Variable("w", "m", 1.0),
             Variable("yaw", "rad", 0.2, -_MAX_YAW, _MAX_YAW),

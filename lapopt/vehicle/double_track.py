@@ -77,10 +77,13 @@ class DoubleTrack(CarModel):
         force, torque = _road_wrench(car, body, gravity, aero, self.applied_wrench(variables))
         loads = chassis.wheel_loads(force[2], torque)
 
+        axles = self._axles(variables, car, road, body, loads)
+        drive_speed = driven_speed(car, axles[0].rim_speeds + axles[1].rim_speeds)
         demand = variables["force"]
         if self.saturating:
-            demand = available_force(car, demand, variables["vx"])
-        axles = self._axles(variables, car, road, body, loads, demand)
+            demand = available_force(car, demand, drive_speed)
+        for axle in axles:
+            axle.apply(demand)
         tyre_force = sum(axle.force for axle in axles)
         yaw_torque = sum(axle.yaw_torque for axle in axles) - torque[2]
         carried = yawed(force - tyre_force, yaw), yawed(ca.vertcat(torque[:2], 0), yaw)
@@ -95,8 +98,7 @@ class DoubleTrack(CarModel):
             "yaw_rate": yaw_torque / chassis.yaw_inertia,
         }
         residuals = {"closure x": unbalanced[0] / G, "closure y": unbalanced[1] / G}
-        drive_speed = driven_speed(car, axles[0].rim_speeds + axles[1].rim_speeds)
-        limits = drive_limits(car, demand, drive_speed)
+        limits = drive_limits(car, demand, drive_speed) | self.speed_limits(car, body.velocity)
         felt = body.acceleration - gravity
         outputs = {
             "v": Output(ca.norm_2(body.velocity), "m/s"),
@@ -118,7 +120,6 @@ class DoubleTrack(CarModel):
         road: Road,
         body: _Kinematics,
         loads: list[Expr],
-        demand: Expr,
     ) -> list[Axle]:
         assert car.chassis
         contacts = []
@@ -129,8 +130,8 @@ class DoubleTrack(CarModel):
             slip_ratio = variables.get(f"slip_ratio_{wheel}")
             contacts.append(Contact(wheel, x, y, velocity, load, grip, slip_ratio))
         return [
-            Axle(car, "front", contacts[:2], variables["steer"], demand, self.saturating),
-            Axle(car, "rear", contacts[2:], 0.0, demand, self.saturating),
+            Axle(car, "front", contacts[:2], variables["steer"], self.saturating),
+            Axle(car, "rear", contacts[2:], 0.0, self.saturating),
         ]
 
 

@@ -81,6 +81,17 @@ class Envelope:
         car = validate(Car, {"mass": 1000.0, "width": 0.0, "length": 0.0, "envelope": files})
         return cls.of(car.changed(changes or {}))
 
+    def outline(self, speed: float, vertical: float) -> tuple[Array, Array]:
+        """(ãy, ãx) once round the envelope, at the nearest point of the grid."""
+        at = np.abs(self.speeds - speed).argmin(), np.abs(self.verticals - vertical).argmin()
+        angle = np.linspace(0, 2 * np.pi, 181)
+        x, y = (
+            np.sign(c) * np.abs(c) ** (2 / self.exponent[at])
+            for c in (np.cos(angle), np.sin(angle))
+        )
+        along = x * np.where(x > 0, self.traction[at], self.braking[at])
+        return y * self.lateral[at], along.clip(-self.brakes, self.engine[at]) - self.drag[at[0]]
+
     def summary(self) -> dict[str, Any]:
         """The limits on a level road at nine speeds."""
         rows, level = slice(None, None, _SPEEDS // 8), np.abs(self.verticals - G).argmin()
@@ -107,8 +118,13 @@ def _engine(car: Car, speed: Expr, vertical: Expr) -> Expr:
 
 def _top_speed(car: Car) -> float:
     """The stated top speed, or else a tenth above what the car reaches, within its tables."""
-    if car.powertrain.top_speed:
-        return car.powertrain.top_speed
+    powertrain = car.powertrain
+    stated = [powertrain.top_speed] if powertrain.top_speed else []
+    stated += (
+        [float(powertrain.engine.top_wheel_spin) * car.tyres.radius] if powertrain.engine else []
+    )
+    if stated:
+        return min(stated)
     speed, speeds = ca.SX.sym("speed"), np.linspace(0, _FASTEST, 301)
     spare = ca.Function("spare", [speed], [_engine(car, speed, G) - _drag(car, speed)])
     reached = speeds[spare(speeds[None]).full().ravel() > 0].max(initial=1.0)

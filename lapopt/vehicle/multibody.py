@@ -23,10 +23,12 @@ from lapopt.vehicle.pedals import (
 from lapopt.vehicle.physics import GRAVITY, WHEELS, G
 from lapopt.vehicle.rigid_bodies import Wrench, accelerations, sprung_inertia
 from lapopt.vehicle.sections import AXLES
-from lapopt.vehicle.slip import SlippingTyre, touching
+from lapopt.vehicle.slip import SlippingTyre
 from lapopt.vehicle.wheel import Corner, Footprint, Wheel
 
 _MAX_TILT = 0.6
+# A wheel may leave the road by this share of its radius.
+_MOST_LIFT = 0.1
 SC = dict(pos=1.0, rate=1.0, hop=1.0, spin=1.0)
 
 
@@ -36,7 +38,8 @@ class Multibody(CarModel):
     The speeds are the chassis's velocity and angular velocity in body axes. Heave and the three
     angles are free, so the joint carries no normal force and no torque. Its closure then says that
     it carries no force in the surface either: the six balances of `accelerations` are those six
-    statements. Coordinates count from the car at rest on a level road.
+    statements. A wheel's state is its rim's speed less the chassis's, which is small and so keeps
+    the optimiser's steps short. Coordinates count from the car at rest on a level road.
     """
 
     name = "multibody"
@@ -46,7 +49,7 @@ class Multibody(CarModel):
         super().__init__(car)
         _check_masses(car)
         assert car.chassis
-        speed, radius, size = self.nominal_speed, car.tyres.radius, car.chassis.wheelbase
+        speed, size = self.nominal_speed, car.chassis.wheelbase
         travel, bounce, turning = (
             0.01 * size * SC["pos"],
             0.1 * speed * SC["rate"],
@@ -65,13 +68,9 @@ class Multibody(CarModel):
             *(Variable(name, "rad/s", 2 * turning) for name in ("pitch_rate", "roll_rate")),
             *(Variable(f"travel_{wheel}", "m", travel) for wheel in WHEELS),
             *(Variable(f"travel_rate_{wheel}", "m/s", 10 * bounce * SC["hop"]) for wheel in WHEELS),
-            *(Variable(f"spin_{wheel}", "rad/s", speed / radius * SC["spin"]) for wheel in WHEELS),
+            *(Variable(f"slip_speed_{wheel}", "m/s", 0.1 * speed * SC["spin"]) for wheel in WHEELS),
         )
         self.controls = (self.steer_control(), self.force_control())
-
-    def rolling(self, speed: Expr) -> dict[str, Expr]:
-        spins = {f"spin_{wheel}": speed / self.car.tyres.radius for wheel in WHEELS}
-        return {"vx": speed, **spins}
 
     def motion(self, variables: Symbols, car: Car, road: Road) -> Equations:
         assert car.chassis
@@ -80,10 +79,10 @@ class Multibody(CarModel):
         creep_speed = 0.1 * ca.sqrt(G * car.chassis.wheelbase)
         feet = [Footprint(x, *mount.road_under(x.centre), creep_speed) for x in wheels]
         tyres = [
-            self._tyre(wheel, foot, road, variables["w"], mount.on_triad(wheel.centre))
+            _tyre(wheel, foot, road, variables["w"], mount.on_triad(wheel.centre))
             for wheel, foot in zip(wheels, feet, strict=True)
         ]
-        rims = [car.tyres.radius * wheel.spin for wheel in wheels]
+        rims = [wheel.rim_speed for wheel in wheels]
         drive_speed, demand = driven_speed(car, rims), variables["force"]
         if self.saturating:
             demand = available_force(car, demand, drive_speed)
@@ -97,31 +96,29 @@ class Multibody(CarModel):
             car, mount.turning, _aero_wrench(car, aero), wheels, list(on_wheels)
         )
         velocity_rate = felt + mount.from_world(GRAVITY) - ca.cross(mount.turning, mount.velocity)
+        slip_rates = [
+            car.tyres.radius * rate - wheel.corner.ground_speed(velocity_rate, turning_rate)
+            for wheel, rate in zip(wheels, spin_rates, strict=True)
+        ]
         derivatives = {
             **mount.rates,
             **{f"v{axis}": velocity_rate[k] for k, axis in enumerate("xyz")},
             **{f"{x}_rate": turning_rate[k] for k, x in enumerate(("roll", "pitch", "yaw"))},
             **_by_wheel("travel", [wheel.travel_rate for wheel in wheels]),
             **_by_wheel("travel_rate", travel_accelerations),
-            **_by_wheel("spin", list(spin_rates)),
+            **_by_wheel("slip_speed", slip_rates),
         }
         limits = drive_limits(car, demand, drive_speed)
+        limits |= self.speed_limits(car, mount.triad_velocity)
         outputs = {
             **_chassis_outputs(mount, felt, heights, aero),
             **pedal_outputs(car, demand, drive_speed, sum(tyre.capacity for tyre in tyres)),
         }
         for wheel, foot, tyre in zip(wheels, feet, tyres, strict=True):
-            limits |= tyre.limits
-            outputs |= tyre.outputs | _wheel_outputs(wheel.corner, foot)
+            limits |= _wheel_limits(wheel.corner, foot, tyre)
+            outputs |= tyre.outputs | _wheel_outputs(wheel, foot)
         budgets = energy_budgets(car, demand, drive_speed)
         return Equations(derivatives, mount.progress, {}, limits, budgets, outputs)
-
-    def _tyre(self, wheel: Wheel, foot: Footprint, road: Road, w: Expr, at: Expr) -> SlippingTyre:
-        car, name = wheel.corner.car, wheel.corner.name
-        load = touching(car, name, foot.load) if self.saturating else foot.load
-        grip = car.tyres.grip_scale * road.grip(at[0], w + at[1])
-        slips = foot.slip_ratio, foot.slip_angle
-        return SlippingTyre(car, name, slips, load, grip, foot.inclination)
 
     def _spun(
         self, wheel: Wheel, foot: Footprint, tyre: SlippingTyre, demand: Expr
@@ -130,7 +127,7 @@ class Multibody(CarModel):
         inertia = wheel.corner.suspension.wheel_inertia
         torque = wheel.corner.car.tyres.radius * (demand - tyre.shed if self.saturating else demand)
         net_torque = torque - tyre.fx * foot.rolling_radius
-        force, moment = foot.wrench(tyre.fx, tyre.fy, tyre.load)
+        force, moment = foot.wrench(tyre.fx, tyre.fy, foot.load)
         gyroscopic = inertia * wheel.spin * ca.cross(wheel.turning, wheel.axis)
         return net_torque / inertia, Wrench(force, moment - net_torque * wheel.axis - gyroscopic)
 
@@ -144,6 +141,20 @@ def _check_masses(car: Car) -> None:
 
 def _by_wheel(name: str, values: list[Expr]) -> dict[str, Expr]:
     return {f"{name}_{wheel}": value for wheel, value in zip(WHEELS, values, strict=True)}
+
+
+def _tyre(wheel: Wheel, foot: Footprint, road: Road, w: Expr, at: Expr) -> SlippingTyre:
+    car, slips = wheel.corner.car, (foot.slip_ratio, foot.slip_angle)
+    grip = car.tyres.grip_scale * road.grip(at[0], w + at[1])
+    return SlippingTyre(car, wheel.corner.name, slips, foot.load, grip, foot.inclination)
+
+
+def _wheel_limits(corner: Corner, foot: Footprint, tyre: SlippingTyre) -> dict[str, Expr]:
+    return {
+        f"slip {corner.name}": tyre.excess,
+        f"wheelspin {corner.name}": tyre.runaway,
+        f"lift {corner.name}": foot.lift / (_MOST_LIFT * corner.car.tyres.radius) - 1,
+    }
 
 
 def _ride_heights(wheels: list[Wheel], feet: list[Footprint]) -> list[Expr]:
@@ -172,8 +183,10 @@ def _chassis_outputs(
     }
 
 
-def _wheel_outputs(corner: Corner, foot: Footprint) -> dict[str, Output]:
+def _wheel_outputs(wheel: Wheel, foot: Footprint) -> dict[str, Output]:
+    corner = wheel.corner
     return {
+        f"spin_{corner.name}": Output(wheel.spin, "rad/s"),
         f"slip_ratio_{corner.name}": Output(foot.slip_ratio, ""),
         f"camber_{corner.name}": Output(-corner.side * foot.inclination, "rad"),
     }

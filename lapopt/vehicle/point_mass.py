@@ -33,6 +33,7 @@ class PointMass(CarModel):
     """Body axes follow the velocity. The controls are the tyres' two force components."""
 
     name = "point-mass"
+    slides = False
 
     def __init__(self, car: Car) -> None:
         super().__init__(car)
@@ -78,7 +79,7 @@ class PointMass(CarModel):
         progress, w_rate = joint.coordinate_rates(velocity)
 
         limits["grip"] = (grip.needed - grip.available) / weight
-        limits |= drive_limits(car, demand, speed)
+        limits |= drive_limits(car, demand, speed) | self.speed_limits(car, speed)
         if car.chassis:
             tightest = ca.tan(car.driver.max_steer) / car.chassis.wheelbase
             limits["steering lock"] = (yaw_rate / speed / tightest) ** 2 - 1

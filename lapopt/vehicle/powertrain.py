@@ -51,6 +51,11 @@ class Engine(FileBacked):
         rpm = np.union1d(self.rpm, np.linspace(self.rpm[0], self.rpm[-1], 500))
         return float((RPM * rpm * np.interp(rpm, self.rpm, self.torque)).max())
 
+    @property
+    def top_wheel_spin(self) -> Expr:
+        """At the rev limit in the longest gear, rad/s."""
+        return RPM * self.rpm[-1] / (ca.mmin(ca.vertcat(*self.gears)) * self.final_drive)
+
     def wheel_torques(self, wheel_spin: Expr) -> Expr:
         """In each gear, N m. Below the curve's first point the clutch slips, at that torque."""
         torques = []

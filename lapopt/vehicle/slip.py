@@ -1,13 +1,10 @@
-"""A tyre that slips: its forces, and the limits that keep it on the rising side of its curves."""
+"""A tyre that slips: its forces, and the limits that keep it near their peak."""
 
 import casadi as ca
 
 from lapopt.arrays import Expr
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Output
-
-# A wheel keeps this fraction of its static load: at zero its slip would be undetermined.
-LEAST_LOAD = 0.02
 
 
 class SlippingTyre:
@@ -24,17 +21,17 @@ class SlippingTyre:
     ) -> None:
         axle, side = axle_of(wheel), side_of(wheel)
         tyre, static_load = getattr(car.tyres, axle), car.static_load(axle)
-        self.load = load
         forces = tyre.mounted_forces(*slips, load, inclination, side)
         self.fx, self.fy = (grip * force for force in forces)
         peaks = tyre.peak_slips(load)
         ratio, angle = (x / (car.tyres.slip_limit * y) for x, y in zip(slips, peaks, strict=True))
         self.shed = 10 * (load + static_load) * (ratio - ca.fmax(-1, ca.fmin(1, ratio)))
         """The demand that ideal traction control and ABS take back, as it would spin or lock."""
-        self.limits = {
-            f"slip {wheel}": ratio**2 + angle**2 - 1,
-            f"load {wheel}": LEAST_LOAD - load / static_load,
-        }
+        self.excess = ratio**2 + angle**2 - 1
+        """Positive beyond `tyres.slip_limit` times the slip at the peak."""
+        reach = ca.fmax(1, car.tyres.slip_limit / 2) * peaks[0]
+        self.runaway = (slips[0] / reach) ** 2 / (1 + (slips[1] / peaks[1]) ** 2) - 1
+        """Positive where more slip gives less force, so that a wheel with inertia would run away."""
         friction_x, friction_y = tyre.peak_friction(load)
         self.capacity = grip * friction_x * load
         used = ca.hypot(self.fx / friction_x, self.fy / friction_y) / (grip * load)
@@ -51,11 +48,6 @@ def tyre_outputs(
         f"slip_angle_{wheel}": Output(slip_angle, "rad"),
         f"grip_used_{wheel}": Output(used, ""),
     }
-
-
-def touching(car: Car, wheel: str, load: Expr) -> Expr:
-    """`load`, or next to nothing where the road would have to pull."""
-    return ca.fmax(load, 1e-3 * LEAST_LOAD * car.static_load(axle_of(wheel)))
 
 
 def axle_of(wheel: str) -> str:

@@ -7,10 +7,14 @@ import casadi as ca
 
 from lapopt.arrays import Expr
 from lapopt.vehicle.car import Car
+from lapopt.vehicle.lookup import hinge
 from lapopt.vehicle.model import Symbols
 from lapopt.vehicle.physics import WHEELS, G
 from lapopt.vehicle.slip import axle_of, side_of
 from lapopt.vehicle.suspension import AxleSuspension
+
+# A tyre that touches down reaches its full vertical rate at this share of its static load.
+_TOUCH_DOWN = 0.6
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ class Corner:
         """The spring's force at rest, N."""
         return self.car.static_load(self.axle) - self.suspension.unsprung_mass * G
 
+    def ground_speed(self, velocity: Expr, turning: Expr) -> Expr:
+        """The chassis's forward speed on this side. It is linear, so it serves for rates too."""
+        return velocity[0] - turning[2] * self.home[1]
+
     def orientation(self, travel: Expr, steer: Expr) -> tuple[Expr, Expr]:
         """The wheel's axis, which points left, and the upright's rotation per unit of travel."""
         own, side = self.suspension, self.side
@@ -88,7 +96,8 @@ class Wheel:
             variables[f"travel_{name}"],
             variables[f"travel_rate_{name}"],
         )
-        self.spin = variables[f"spin_{name}"]
+        self.rim_speed = variables[f"slip_speed_{name}"] + corner.ground_speed(velocity, turning)
+        self.spin = self.rim_speed / corner.car.tyres.radius
         self.centre = corner.home + self.travel * corner.slide
         sliding, carried = self.travel_rate * corner.slide, ca.cross(turning, self.centre)
         self.velocity = velocity + carried + sliding
@@ -104,21 +113,27 @@ class Wheel:
 
 
 class Footprint:
-    """Where a wheel meets the road: on the road's normal through its centre, `radius` below it."""
+    """Where a wheel meets the road: on the road's normal through its centre, `radius` below it.
+
+    A tyre's belt does not stretch, so it rolls, and takes torque, at `tyres.radius` under any load.
+    """
 
     def __init__(self, wheel: Wheel, normal: Expr, radius: Expr, creep_speed: Expr) -> None:
         corner, own = wheel.corner, wheel.corner.suspension
-        self.normal, self.radius = normal, radius
+        self.normal, self._radius, self._belt = normal, radius, corner.car.tyres.radius
         self.deflection = corner.car.tyres.radius - radius
         """Beyond that at rest, m."""
-        self.load = (
-            corner.car.static_load(corner.axle)
-            + own.tyre_rate * self.deflection
-            - own.tyre_damping * ca.dot(wheel.velocity, normal)
+        static = corner.car.static_load(corner.axle)
+        pressing = own.tyre_rate * self.deflection - own.tyre_damping * ca.dot(
+            wheel.velocity, normal
         )
+        # The floor keeps ratios to the load defined while the wheel is in the air.
+        self.load = hinge(static + pressing, _TOUCH_DOWN * static) + 1e-12 * static
+        self.lift = -self.deflection - static / own.tyre_rate
+        """The gap under the wheel, m."""
         lean = ca.dot(wheel.axis, normal)
         upright = ca.sqrt(1 - lean**2)
-        self.inclination, self.rolling_radius = ca.asin(lean), radius * upright
+        self.inclination, self.rolling_radius = ca.asin(lean), self._belt * upright
         self.left = (wheel.axis - lean * normal) / upright
         self.forward = ca.cross(self.left, normal)
         along = ca.dot(wheel.velocity, self.forward)
@@ -130,4 +145,4 @@ class Footprint:
     def wrench(self, fx: Expr, fy: Expr, load: Expr) -> tuple[Expr, Expr]:
         """The road's force, and its torque about the wheel's centre."""
         force = fx * self.forward + fy * self.left + load * self.normal
-        return force, (self.radius * fy) * self.forward - (self.radius * fx) * self.left
+        return force, (self._radius * fy) * self.forward - (self._belt * fx) * self.left

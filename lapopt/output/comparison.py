@@ -37,6 +37,16 @@ def distinct(names: Sequence[str]) -> list[str]:
     return [f"{number}: {name}" for number, name in enumerate(names, 1)]
 
 
+def cautions(lap: Lap) -> list[str]:
+    """What a user must know before trusting a lap, each as the rest of a sentence about it."""
+    found = []
+    if lap.summary["status"] != "optimal":
+        found.append(f"did not meet its tolerance: its time may be {lap.error:.3f} s off")
+    if (clearance := lap.summary["min_clearance_m"]) < 0:
+        found.append(f"takes the car {-clearance:.3f} m beyond the edge of the track")
+    return found
+
+
 def stations(lap: Lap, reference: Lap) -> Array:
     """The reference's distance s abreast of each sample of `lap`.
 

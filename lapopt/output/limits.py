@@ -16,12 +16,13 @@ from lapopt.arrays import Array
 
 if TYPE_CHECKING:
     from lapopt.lap import Lap
+    from lapopt.optimize.trajectory import Trajectory
 
 FREE = "in transition"
 FULL_GRIP = 0.96
 # A limit binds where less than this share of it is left.
 _SLACK = 0.01
-_TYRE_ROW = re.compile(r"grip|grip \w\w|slip .*")
+_TYRE_ROW = re.compile(r"grip|(grip|wheelspin) \w\w|slip .*")
 _ROW_NAMES = {"engine": "power", "engine table": "power"} | {
     f"load {wheel}": "wheel lift" for wheel in ("fl", "fr", "rl", "rr")
 }
@@ -73,39 +74,35 @@ def _candidates(lap: Lap) -> Iterator[tuple[str, Array]]:
     assert prices is not None
     # At an interior point's optimum, multiplier × slack is the barrier parameter.
     least = lap.layout.barrier * lap.time / len(mesh.nodes) / _SLACK
-    tyres = np.zeros(len(mesh.nodes), dtype=bool)
-    for name, price in list(zip(lap.summary["rows"], prices.rows.T, strict=True))[
-        _equalities(lap) :
-    ]:
-        if _TYRE_ROW.fullmatch(name):
-            tyres |= price * mesh.weights > least
-        else:
-            yield _ROW_NAMES.get(name, name), price * mesh.weights > least
-    for name, price, values in zip(
-        trajectory.names, prices.bounds.T, trajectory.at_nodes.T, strict=True
-    ):
-        for side in (1, -1):
-            # A design variable is constant, and its bound says nothing about any one place.
-            if (name, side) not in _IDLE_BOUNDS and np.ptp(values) + (name in ("v", "vx")) > 1e-6:
-                binds = side * price * mesh.weights * np.abs(values).max() > least
-                yield _BOUND_NAMES.get((name, side), f"bound on {name}"), binds
+    controls = trajectory.names[trajectory.states :][: prices.rates.shape[1]]
+    # The limits come after one equation for each variable that is not a control.
+    first = len(trajectory.names) - len(controls)
+    binding = (prices.rows[:, first:] * mesh.weights[:, None] > least).T
+    rows = dict(zip(lap.summary["rows"][first:], binding, strict=True))
+    tyres = [rows.pop(name) for name in list(rows) if _TYRE_ROW.fullmatch(name)]
+    yield from ((_ROW_NAMES.get(name, name), binds) for name, binds in rows.items())
+    yield from _bounds(trajectory, prices.bounds * mesh.weights[:, None] / least)
     yield from _tyre_limits(lap, tyres)
-    for name, price in zip(trajectory.names[trajectory.states :], prices.rates.T, strict=False):
+    for name, price in zip(controls, prices.rates.T, strict=True):
         yield _RATE_NAMES.get(name, f"rate of {name}"), np.abs(price) > least
     yield "energy budget", np.full(len(mesh.nodes), (prices.budgets > least).any())
 
 
-def _equalities(lap: Lap) -> int:
-    """The number of defects and residuals: one for each variable that is not a control."""
-    assert lap.trajectory.prices is not None
-    return len(lap.trajectory.names) - lap.trajectory.prices.rates.shape[1]
+def _bounds(trajectory: Trajectory, prices: Array) -> Iterator[tuple[str, Array]]:
+    for name, price, values in zip(trajectory.names, prices.T, trajectory.at_nodes.T, strict=True):
+        size = np.abs(values).max()
+        for side in (1, -1):
+            # A design variable is constant, and its bound says nothing about any one place.
+            telling = np.ptp(values) > 1e-5 * size and (name, side) not in _IDLE_BOUNDS
+            if telling or (name, side) in _BOUND_NAMES:
+                yield _BOUND_NAMES.get((name, side), f"bound on {name}"), side * price * size > 1
 
 
-def _tyre_limits(lap: Lap, constrained: Array) -> Iterator[tuple[str, Array]]:
+def _tyre_limits(lap: Lap, constrained: list[Array]) -> Iterator[tuple[str, Array]]:
     """Where the tyres are spent, by what they are spent on."""
     at = lap.at(lap.layout.mesh.nodes)
     used = [values > FULL_GRIP for name, values in at.items() if name.startswith("grip_used")]
-    spent = np.any([constrained, *used], axis=0)
+    spent = np.any([np.zeros(len(at["s"])), *constrained, *used], axis=0)
     if "ax" in at and "ay" in at:
         yield "braking grip", spent & (at["ax"] < -np.abs(at["ay"]))
         yield "traction", spent & (at["ax"] > np.abs(at["ay"]) / 3)

@@ -3,10 +3,13 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import lapopt
+from lapopt.track.fit import track_from_centreline
 
 
 @pytest.fixture(scope="session")
@@ -121,3 +124,17 @@ def browser(tmp_path_factory):
     tab = Browser(program, tmp_path_factory.mktemp("profile"))
     yield tab
     tab.close()
+
+
+@pytest.fixture(scope="session")
+def ring():
+    """The ideal car on a level left-hand circle. It hugs the inner edge, of radius 48 m."""
+    angle = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    track = track_from_centreline(50 * np.cos(angle), 50 * np.sin(angle), 2, 2, closed=True)
+    return lapopt.solve(track, "ideal")
+
+
+@pytest.fixture(scope="session")
+def renamed():
+    """A lap with other entries in its summary."""
+    return lambda lap, **entries: replace(lap, summary={**lap.summary, **entries})

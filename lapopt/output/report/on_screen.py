@@ -52,7 +52,7 @@ def _plain(text: str) -> str:
 
 
 def _axis(label: str) -> Json:
-    title = {"text": _plain(label), "standoff": 6}
+    title = {"text": _plain(label), "standoff": 6, "font": {"size": 12}}
     return {"title": title, "gridcolor": "#e8eaee", "zerolinecolor": "#c4c9d1", "automargin": True}
 
 
@@ -112,7 +112,11 @@ def _scene(chart: Chart) -> Json:
     }
     ratios = {axis: 2.2 * max(span / max(spans.values()), 1e-3) for axis, span in spans.items()}
     hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
-    return {"aspectratio": ratios, "camera": {"eye": {"x": 0.3, "y": -1.9, "z": 1.1}}, **hidden}
+    return {
+        "aspectratio": ratios,
+        "camera": {"eye": {"x": 0.3, "y": -2.3, "z": 1.3}, "center": {"x": 0, "y": 0, "z": -0.25}},
+        **hidden,
+    }
 
 
 def _bars(bars: Bars) -> Json:

@@ -26,9 +26,9 @@ _LABELS = {
     "w": "lateral offset",
     "t": "time",
     "steer": "steering",
-    "ax": "longitudinal acceleration",
-    "ay": "lateral acceleration",
-    "az": "vertical acceleration",
+    "ax": "longitudinal accel.",
+    "ay": "lateral accel.",
+    "az": "vertical accel.",
 }
 _LIMIT_COLOURS = {
     "power": "#009e73",

@@ -7,6 +7,7 @@ const CONFIG = {
   responsive: true,
   displaylogo: false,
   showTips: false,
+  displayModeBar: true,
   modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetViews"]],
 };
 const CONFIG_3D = { ...CONFIG, modeBarButtons: [["toImage", "resetViews"]], scrollZoom: false };
@@ -19,7 +20,7 @@ function draw(div) {
   const { data, layout, alongLap: linked } = plots[div.dataset.plot];
   layout.font = { family: "system-ui, sans-serif", size: 11.5, color: "#1c2026" };
   layout.margin = { l: 10, r: 10, t: 26, b: 10 };
-  layout.paper_bgcolor = "rgba(0,0,0,0)";
+  layout.modebar = { bgcolor: "#fff", color: "#aab0ba", activecolor: "#1c2026" };
   if (layout.height) div.style.height = `${layout.height}px`;
   delete layout.height;
   if (linked && overlay) prepareTrace(div, layout);

@@ -8,7 +8,7 @@ from typing import Any
 from lapopt import __version__
 from lapopt.errors import InputError
 from lapopt.files import PathLike, atomic_path, refuse_existing
-from lapopt.output.comparison import Laps, named
+from lapopt.output.comparison import Laps, cautions, named
 from lapopt.output.report import summaries, views
 from lapopt.output.report.charts import Bars, Chart, Contours, Section, Table, colour
 from lapopt.output.report.on_screen import numbers, plot_of
@@ -77,7 +77,9 @@ def _lap_parts(overlay: Overlay) -> dict[str, Any]:
         "names": overlay.names,
         "labels": dict(sorted(labels.items(), key=lambda item: item[1])),
         "track": overlay.reference.track,
-        "warnings": list(summaries.warnings(overlay)),
+        "warnings": [
+            f"{name} {text}." for name, lap in overlay.laps.items() for text in cautions(lap)
+        ],
         "table": summaries.lap_table(overlay),
         "setups": summaries.setup_table(overlay),
         "corners": summaries.corner_tables(overlay),

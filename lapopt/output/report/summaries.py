@@ -12,15 +12,6 @@ _MOST_DIFFERENCES = 12
 _SHOWN_ELSEWHERE = ("lap_time_s", "track", "vehicle", "model")
 
 
-def warnings(overlay: Overlay) -> Iterator[str]:
-    """What a reader must know before trusting a lap."""
-    for name, lap in overlay.laps.items():
-        if lap.summary["status"] != "optimal":
-            yield f"{name} did not meet its tolerance: its time may be {lap.error:.3f} s off."
-        if (clearance := lap.summary["min_clearance_m"]) < 0:
-            yield f"{name} goes {-clearance:.3f} m beyond the edge of the track."
-
-
 def lap_table(overlay: Overlay) -> Table:
     rows = [
         {"lap": name, "vehicle": lap.summary["vehicle"], "model": lap.summary["model"]}

@@ -70,7 +70,7 @@ def limit_bands(overlay: Overlay) -> Chart:
         rows, places = np.nonzero(np.diff(np.array(overlay.limits) == name, prepend=0, append=0))
         x, y = (_in_pairs(values) for values in (ends[places], rows + 1.0))
         series.append(Series(name, x, y, "band", shade))
-    label = "limit, by lap" if len(overlay.names) > 1 else "limit"
+    label = "limit by lap" if len(overlay.names) > 1 else "limit"
     return Chart("", DISTANCE, label, series, along_lap=True)
 
 
@@ -90,7 +90,7 @@ def track_map(overlay: Overlay, channel: str = "v") -> Chart:
 def g_g(overlay: Overlay) -> Chart | None:
     """The accelerations that the driver feels. A single lap is coloured by its speed."""
     series = [
-        Series(overlay.names[k], own["ay"], own["ax"], "line", colour(k))
+        Series(overlay.names[k], own["ay"], own["ax"], "hairline", colour(k))
         for k, own in enumerate(overlay.channels)
         if "ax" in own and "ay" in own
     ]
@@ -112,7 +112,7 @@ def scene(overlay: Overlay, channel: str = "v") -> Chart:
     every = slice(None, None, len(left) // 150)
     rungs = _in_pairs(np.stack([left[every], right[every]], axis=1).reshape(-1, 3))
     posts = _in_pairs(np.stack([left[every], left[every] * [1, 1, 0]], axis=1).reshape(-1, 3))
-    lines = [(left, GREY), (right, GREY), (rungs, GREY), (posts, "#cfd3d9")]
+    lines = [(left, GREY), (right, GREY), (rungs, GREY), (posts, "#b4bac4")]
     series = [
         _line(overlay, channel, (own["z"] - floor) * stretch),
         *(Series("_road", p[:, 0], p[:, 1], "hairline", shade, z=p[:, 2]) for p, shade in lines),
@@ -134,10 +134,11 @@ def _by_lap(overlay: Overlay, label: str, values: list[tuple[int, Array]]) -> Ch
 
 
 def _pedals(overlay: Overlay) -> Chart:
+    """The throttle upwards and the brake downwards."""
     pedals = [(k, y - overlay.channels[k].get("brake", 0)) for k, y in overlay.having("throttle")]
     if not pedals and "force" in overlay.units:
         return trace(overlay, "force")
-    return _by_lap(overlay, "throttle − brake (%)", pedals)
+    return _by_lap(overlay, "pedals (%)", pedals)
 
 
 def _by_wheel(overlay: Overlay, channel: str, label: str) -> Chart:

@@ -1,0 +1,72 @@
+"""The line of least curvature on which a car's whole outline keeps to the track."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from lapopt.arrays import Array
+from lapopt.errors import SolveError
+from lapopt.lap import Lap
+from lapopt.optimize.corridor import Gaps
+from lapopt.optimize.edge_rows import NEAR_EDGE, pose
+from lapopt.optimize.failure import refuse_impossible
+from lapopt.optimize.task import Task
+from lapopt.track.least_curvature import minimum_curvature_line
+from lapopt.track.plane import angle_between, frame, project
+from lapopt.track.track import Edges, Track
+
+_MOST_PASSES = 8
+# Kept free besides the margins, in road widths: a solved lap follows its line only so closely.
+_SPARE = 5e-4
+
+
+def least_curvature_lap(task: Task, drive: Callable[[Array], Lap]) -> Lap:
+    """`drive(w)` solves a lap along w. Raises SolveError if no line leaves the car room.
+
+    How far the car's corners swing out depends on the line and on the side slip, so the room for
+    its centre shrinks until they clear the edges: first by geometry alone, then by solved laps.
+    """
+    refuse_impossible(task)
+    corridor = task.corridor
+    room, spare = np.array(corridor.centre_range(corridor.s)), _SPARE * corridor.width
+    for _ in range(2):
+        w, yaw = _straightest(task.track, room)
+        room = _narrowed(room, corridor.gaps(w, yaw, NEAR_EDGE * corridor.width), w, spare)
+    for number in range(_MOST_PASSES):
+        w = _straightest(task.track, room)[0]
+        lap = drive(w)
+        gaps = corridor.gaps(*pose(task, lap.trajectory), NEAR_EDGE * corridor.width)
+        if gaps.clearance.min() >= 0:
+            return lap
+        room = _narrowed(room, gaps, w, spare * 2 ** (number + 1))
+    raise _no_room(task.track, corridor.s[gaps.station[gaps.clearance.argmin()]])
+
+
+def _straightest(track: Track, room: Array) -> tuple[Array, Array]:
+    """w and the heading relative to the anchor, of the least curved line in room = (right, left)."""
+    s, (right, left) = track.edges.s, room
+    if (left <= right).any():
+        raise _no_room(track, s[np.argmin(left - right)])
+    line = minimum_curvature_line(replace(track, edges=Edges(s, left, right, track.closed)))
+    own = np.linspace(0, line.span, 4 * len(s))
+    here = frame(line, own)
+    stations, w = project(track.anchor, here.point, own * s[-1] / line.span, 12 * s[1])
+    yaw = angle_between(frame(track.anchor, stations).tangent, here.tangent)
+    period = s[-1] if track.closed else None
+    return np.interp(s, stations, w, period=period), np.interp(s, stations, yaw, period=period)
+
+
+def _narrowed(room: Array, gaps: Gaps, w: Array, spare: float) -> Array:
+    """The room, cut back to the w at which each gap would close, less `spare`."""
+    # Moving sideways is no way to clear an edge that lies straight ahead.
+    gaps = gaps.select(np.isfinite(gaps.clearance) & (np.abs(gaps.by_w) > 0.2))
+    limit, room = w[gaps.station] - (gaps.clearance - spare) / gaps.by_w, room.copy()
+    np.maximum.at(room[0], gaps.station[gaps.part < 0], limit[gaps.part < 0])
+    np.minimum.at(room[1], gaps.station[gaps.part > 0], limit[gaps.part > 0])
+    return room
+
+
+def _no_room(track: Track, s: float) -> SolveError:
+    cause = f"on the line of least curvature the car does not fit at {track.place(s)}"
+    return SolveError(cause, "track edge", float(s))

@@ -1,0 +1,141 @@
+"""A lap as points that a controller can follow: evenly spaced, on a line with smooth curvature."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from lapopt.arrays import Array
+from lapopt.errors import InputError
+from lapopt.track.banded import BandedSystem, difference_matrix, stencil_matrix
+from lapopt.track.plane import frame, norm
+from lapopt.track.smoothing import Basis
+from lapopt.track.spline import Spline
+
+if TYPE_CHECKING:
+    from lapopt.lap import Lap
+
+MAX_POINTS = 1_000_000
+# The smoothing length as a share of the solver's interval. Less leaves the mesh's pattern in the
+# curvature, and more moves the line for no gain.
+_SMOOTHING = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Waypoints:
+    """Arrays with a value for each point, from start to finish. A flying lap ends as it began."""
+
+    lap: Lap
+    distance: Array
+    """Along the line itself, in plan."""
+    s: Array
+    w: Array
+    t: Array
+    v: Array
+    position: Array
+    heading: Array
+    """Of the line, anticlockwise from +x, in −π..π."""
+    curvature: Array
+    """In plan, positive to the left."""
+
+    @property
+    def acceleration(self) -> Array:
+        """The constant dv/dt that leads to the next point's speed."""
+        steps = np.diff(self.v**2) / (2 * np.diff(self.distance))
+        return np.append(steps, steps[0 if self.lap.layout.mesh.periodic else -1])
+
+    def lonlat(self) -> tuple[Array, Array]:
+        """In degrees. Raises InputError unless the track came with geographic coordinates."""
+        track = self.lap.track
+        if track.geo is None:
+            raise InputError(
+                f"the track '{track.name}' has no longitude and latitude, which this format needs; "
+                "only tracks from KML, GeoJSON, GPX or logger files have them"
+            )
+        return track.geo.to_lonlat(self.position[:, 0], self.position[:, 1])
+
+
+def waypoints(lap: Lap, step: float | None = None, time_step: float | None = None) -> Waypoints:
+    """Points about `step` metres apart, or else exactly `time_step` seconds. Raises InputError.
+
+    `step` is rounded so that it divides the line evenly. By time, the last step is the remainder.
+    """
+    if (step is None) == (time_step is None):
+        raise InputError("give either a step in metres or a time step in seconds, not both")
+    offset, stations = _smooth_offset(lap), lap.track.edges.s
+    line, along = _by_distance(lap, offset)
+    if step is not None:
+        distance = np.linspace(0, line.span, round(_count(line.span, step, "step", "m")) + 1)
+        s = np.interp(distance, along, stations)
+        t, v = _time_at(lap, s)
+    else:
+        assert time_step is not None
+        count = np.ceil(_count(lap.time, time_step, "time step", "s") - 1e-3)
+        t = np.append(np.arange(count) * time_step, lap.time)
+        s, v = _station_at(lap, t)
+        distance = np.interp(s, stations, along)
+    here, w = frame(line, distance), offset(s)[:, 0]
+    position = np.column_stack([here.point, lap.track.position(s, w)[:, 2]])
+    heading = np.arctan2(here.tangent[:, 1], here.tangent[:, 0])
+    return Waypoints(lap, distance, s, w, t, v, position, heading, here.curvature)
+
+
+def _count(total: float, step: float, name: str, unit: str) -> float:
+    if not total / MAX_POINTS <= step <= total / 4:
+        allowed = f"between {total / MAX_POINTS:.2g} and {total / 4:.4g} {unit}"
+        raise InputError(f"on this lap the {name} must be {allowed}, not {step:g}")
+    return total / step
+
+
+def _smooth_offset(lap: Lap) -> Spline:
+    """The w that minimises ∫ (w − the lap's)² + (ℓ³ w‴)² ds, where ℓ follows the mesh.
+
+    The solver's own w has a slight kink at the end of each interval.
+    """
+    mesh, s = lap.layout.mesh, lap.track.edges.s
+    basis = Basis.spaced(s[-1], 2 * s[1], mesh.periodic)
+    design = stencil_matrix(*basis.local(s), basis.size)
+    third = difference_matrix(basis.size, 3, mesh.periodic)
+    places = (np.arange(third.shape[0]) - 0.5) * basis.step
+    lengths = np.interp(places, (mesh.breaks[1:] + mesh.breaks[:-1]) / 2, np.diff(mesh.breaks))
+    # The upper limit keeps the equations well conditioned.
+    weights = np.clip(_SMOOTHING * lengths / basis.step, 0.5, 30) ** 6 * basis.step / s[1]
+    normal = design.T @ design + third.T @ sparse.diags_array(weights) @ third
+    w = lap.trajectory.at(s)[:, [lap.trajectory.names.index("w")]]
+    return basis.spline(BandedSystem(normal, mesh.periodic).solve(design.T @ w))
+
+
+def _by_distance(lap: Lap, offset: Spline) -> tuple[Spline, Array]:
+    """The line (x, y) by its own length, and that length at each station of the edges."""
+    s = lap.track.edges.s
+    anchor, w, slope = frame(lap.track.anchor, s), offset(s)[:, 0], offset(s, 1)[:, 0]
+    stretch = norm(np.column_stack([anchor.speed * (1 - anchor.curvature * w), slope]))
+    along = np.append(0, np.cumsum(stretch[1:] + stretch[:-1]) * s[1] / 2)
+    basis = Basis.spaced(along[-1], 3 * s[1], offset.periodic)
+    return basis.fit(along, anchor.offset(w)), along
+
+
+def _time_at(lap: Lap, s: Array) -> tuple[Array, Array]:
+    """t and v, with the acceleration constant between samples, which also holds from rest."""
+    k, share = _between(lap["s"], s)
+    first, last = lap["v"][k], lap["v"][k + 1]
+    v = np.sqrt(first**2 + share * (last**2 - first**2))
+    elapsed = share * (first + last) / np.maximum(first + v, 1e-12)
+    return lap["t"][k] + elapsed * np.diff(lap["t"])[k], v
+
+
+def _station_at(lap: Lap, t: Array) -> tuple[Array, Array]:
+    """s and v: the inverse of `_time_at`."""
+    k, elapsed = _between(lap["t"], t)
+    first, last = lap["v"][k], lap["v"][k + 1]
+    v = first + elapsed * (last - first)
+    return lap["s"][k] + elapsed * (first + v) / (first + last) * np.diff(lap["s"])[k], v
+
+
+def _between(grid: Array, values: Array) -> tuple[Array, Array]:
+    """The sample before each value, and the share of the way to the next."""
+    k = np.searchsorted(grid[1:-1], values)
+    return k, np.clip((values - grid[k]) / (grid[k + 1] - grid[k]), 0, 1)

@@ -1,8 +1,8 @@
 """A problem as users state it: a track, a vehicle, a model and settings, from a file or not."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,11 @@ class Problem:
     """(s, w), densely sampled. If given, the car follows this line, on the track or not."""
 
     def task(self) -> Task:
-        line = None if self.line is None else partial(np.interp, xp=self.line[0], fp=self.line[1])
+        line = None
+        if self.line is not None:
+            from scipy.interpolate import CubicSpline
+
+            line = CubicSpline(*self.line)
         return Task(self.track, self.vehicle.build(self.model), self.settings, line)
 
     def changed(self, changes: Mapping[str, Any]) -> "Problem":
@@ -189,8 +193,8 @@ def _track(source: Any, options: dict[str, Any], file: Path | None) -> tuple[Tra
     )
     table |= {key.lower(): value for key, value in options.items()}
     names = table.pop("file", None)
-    if names is None:
-        raise InputError("this key is required", file, "track.file")
+    if not names or not isinstance(names, str | os.PathLike | list | tuple):
+        raise InputError("expected a track's name or file, or a table with `file`", file, "track")
     if isinstance(table.get("grip"), str | list):
         table["grip"] = _beside(file, table["grip"])
     paths = _beside(file, list(names) if isinstance(names, list | tuple) else [names])

@@ -62,6 +62,10 @@ def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool 
         if picture:
             lap.plot().savefig(scratch / "lap.png", pil_kwargs={"compress_level": 1})
         _write_json(scratch / "summary.json", {**lap.summary, "format_version": FORMAT_VERSION})
+    if (Path(folder) / "failure.json").exists():
+        # An earlier failure's files would contradict this result.
+        for name in FAILURE_FILES:
+            Path(folder, name).unlink(missing_ok=True)
     return Path(folder)
 
 
@@ -78,7 +82,7 @@ def save_failure(error: SolveError, folder: PathLike) -> Path:
 
 
 def load_lap(run: PathLike | Lap) -> Lap:
-    """Open a run folder. Raises InputError if it is not one, is damaged or is from a newer lapopt."""
+    """Open a run folder. Raises InputError if it is none, is damaged or is too new."""
     if isinstance(run, Lap):
         return run
     folder = Path(run).parent if Path(run).name in RUN_FILES else Path(run)

@@ -43,7 +43,8 @@ static const long long sparsity[] = {{ {sparsity} }};
 
 #define ON_NUMBERS(result) for (int k = 0; k < rows; ++k) {{ \\
   double a = slots[step->a][k], b = slots[step->b][k]; slots[step->to][k] = result; }} break;
-#define ON_VECTORS(result) _Pragma("GCC unroll 16") for (int k = 0; k < LANES * 8 / BYTES; ++k) {{ \\
+#define ON_VECTORS(result) _Pragma("GCC unroll 16") \\
+  for (int k = 0; k < LANES * 8 / BYTES; ++k) {{ \\
   Vector a = ((Vector*)slots[step->a])[k], b = ((Vector*)slots[step->b])[k]; \\
   ((Vector*)slots[step->to])[k] = result; }} break;
 #define RUN(name, bytes) static void name(double (*slots)[LANES], long long first, int rows, \\
@@ -55,7 +56,8 @@ static const long long sparsity[] = {{ {sparsity} }};
     switch (step->op) {{ \\
       case {input}: for (int k = 0; k < LANES; ++k) slots[step->to][k] = \\
         in[step->a][(first + (k < rows ? k : 0)) * strides[step->a] + step->b]; break; \\
-      case {constant}: for (int k = 0; k < LANES; ++k) slots[step->to][k] = constants[step->a]; break; \\
+      case {constant}: for (int k = 0; k < LANES; ++k) \\
+        slots[step->to][k] = constants[step->a]; break; \\
       case {output}: for (int k = 0; k < rows; ++k) \\
         out[(first + k) * WIDTH + step->to] = slots[step->a][k]; break; \\
       {cases} }} }} }}

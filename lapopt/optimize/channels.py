@@ -23,7 +23,7 @@ def channel_units(task: Task) -> dict[str, str]:
 def sample_channels(task: Task, trajectory: Trajectory, pace: Array) -> dict[str, Array]:
     """Every channel of `channel_units`, from the start line to the finish inclusive."""
     mesh = trajectory.mesh
-    s = _samples(mesh, _LONGEST_STEP * task.corridor.width)
+    s = _samples(mesh, max(_LONGEST_STEP * task.corridor.width, 2 * task.corridor.s[1]))
     values = trajectory.at(s)
     outputs = task.kernel.outputs(values, road_table(task.track, s))
     channels = dict(zip(trajectory.names, values.T, strict=True))

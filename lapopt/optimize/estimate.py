@@ -10,6 +10,8 @@ from lapopt.optimize.task import Task
 from lapopt.track.road import road_table
 
 _GAUSS_POINTS = 4
+# Where all errors have one sign the estimate is sharp, and could fall just short.
+_SAFETY = 1.1
 
 
 @dataclass(frozen=True)
@@ -81,4 +83,4 @@ def interval_errors(task: Task, stage: Stage) -> Array:
         pull = mesh.per_interval(mesh.weights * trajectory.prices.bounds[:, w])
         errors += np.abs(pull * (off_line.reshape(mesh.intervals, -1) @ weights / 2))
     # Where the model cannot be evaluated between the nodes, the whole interval is in doubt.
-    return np.fmin(errors, mesh.per_interval(mesh.weights * stage.pace))
+    return np.fmin(_SAFETY * errors, mesh.per_interval(mesh.weights * stage.pace))

@@ -89,7 +89,9 @@ def _remarks(task: Task, stage: Stage, s: float) -> list[str]:
         if room < 0.02 * variable.nominal:
             stalls = variable.name == task.model.speed and column.min() < 0.1 * variable.nominal
             remarks.append("the car stalls" if stalls else f"{variable.name} is at its limit")
-    return remarks
+    # A black box says in its own words why it could not be evaluated.
+    fault = getattr(task.kernel, "last_fault", "")
+    return [*remarks, fault] if fault else remarks
 
 
 def _iterate(task: Task, stage: Stage) -> dict[str, Array]:

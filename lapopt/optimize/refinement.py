@@ -10,9 +10,9 @@ from lapopt.optimize.solution import Solution
 from lapopt.optimize.stage import Stage
 
 # The share of the tolerance that each cause of error is aimed at.
-_DISCRETISATION, _SMOOTHING, _CLEARANCE = 0.4, 0.2, 0.15
-# The barrier's bias is about five times its parameter, as a share of the lap time.
-_BARRIER = 0.02
+_DISCRETISATION, _SMOOTHING, _CLEARANCE = 0.4, 0.19, 0.13
+# The barrier's bias is about six times its parameter, as a share of the lap time.
+_BARRIER = 0.015
 _MOST_SMOOTHING = 1e-2
 _MOST_PARTS = 4.0
 

@@ -68,21 +68,24 @@ class SeparableNlp:
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(np.fmax(lower - values, values - upper), nan=np.inf)
 
-    def barrier_bias(self, z: Array, row_prices: Array, bound_prices: Array) -> float:
+    def barrier_bias(
+        self, z: Array, row_prices: Array, bound_prices: Array, shared: Array
+    ) -> float:
         """What the objective loses by the distance that the barrier keeps from binding limits.
 
-        Each costs its multiplier times that distance, and binds if the multiplier is the larger.
+        Each costs its multiplier times that distance, and binds if the multiplier is not small.
+        The `shared` rows bind in crowds, each with a small multiplier, so they all count.
         """
-        total = 0.0
-        for values, prices, (lower, upper) in (
-            (z, bound_prices, self.bounds),
-            (self.constraints(z), row_prices, self.row_bounds),
-        ):
-            distance = np.abs(np.where(prices > 0, upper - values, values - lower))
-            counted = (lower < upper) & np.isfinite(distance) & (prices != 0)
-            price, distance = np.abs(prices[counted]), distance[counted]
-            total += (price * distance * np.minimum(1, 10 * price / (price + distance))).sum()
-        return float(total)
+        values, prices = np.r_[self.constraints(z), z], np.r_[row_prices, bound_prices]
+        lower, upper = np.hstack([self.row_bounds, self.bounds])
+        distance, price = (
+            np.abs(np.where(prices > 0, upper - values, values - lower)),
+            np.abs(prices),
+        )
+        distance[(lower == upper) | ~np.isfinite(distance)] = 0
+        binding = np.minimum(1, 10 * price / (price + distance + 1e-300))
+        binding[shared] = 1
+        return float((price * distance) @ binding)
 
     def node_values(self, z: Array) -> Array:
         return self._evaluate("value", z)

@@ -37,7 +37,7 @@ def optimise_on(
     refuse_impossible(task)
     runner = Runner(task, progress)
     try:
-        return _repair(runner, _continue(runner, layout, guess, 3 * layout.barrier))
+        return _repair(runner, _continue(runner, layout, guess, layout.barrier))
     except SolveError:
         fresh = _from_scratch(runner, None)
     try:
@@ -132,9 +132,16 @@ def _is_spent(layout: Layout, previous: Layout) -> bool:
 
 
 def _affordable(task: Task, layout: Layout, stage: Stage) -> Layout:
-    if len(layout.mesh.nodes) <= task.settings.max_nodes:
+    """The layout, thinned to `max_nodes` if it has more."""
+    mesh, most = layout.mesh, task.settings.max_nodes
+    if len(mesh.nodes) <= most:
         return layout
-    return replace(layout, mesh=stage.layout.mesh, pace=stage.pace)
+    if len(stage.pace) > 0.9 * most:
+        return replace(layout, mesh=stage.layout.mesh, pace=stage.pace)
+    thinned = mesh.redistributed(np.full(mesh.intervals, (most - 3) / len(mesh.nodes)))
+    return replace(
+        layout, mesh=thinned, pace=mesh.linear(layout.pace[:, None], thinned.nodes)[:, 0]
+    )
 
 
 def _continue(

@@ -106,7 +106,8 @@ class Runner:
             trajectory,
             nlp.node_values(point.z)[:, 0].copy(),
             transcription.roughness(trajectory),
-            nlp.barrier_bias(point.z, point.rows, point.bounds) * transcription.time_unit,
+            nlp.barrier_bias(point.z, point.rows, point.bounds, transcription.edge_rows)
+            * transcription.time_unit,
             worst_violation(transcription, point),
             outcome.converged,
             self.records[-1],
@@ -148,13 +149,9 @@ def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]
     cold = {"theta_max_fact": 1.5, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
     warm_start = {
         "warm_start_init_point": "yes",
-        "warm_start_bound_push": min(10 * barrier, 0.01),
-        "warm_start_slack_bound_push": min(10 * barrier, 0.01),
-        "warm_start_mult_bound_push": barrier,
+        "warm_start_bound_push": min(100 * barrier, 0.01),
+        "warm_start_slack_bound_push": min(100 * barrier, 0.01),
+        "warm_start_mult_bound_push": min(10 * barrier, 1e-3),
         "theta_max_fact": 100.0,
-        "alpha_for_y": "bound-mult",
     }
-    return options | (warm_start if warm else cold) | (OVERRIDES if warm else {})
-
-
-OVERRIDES: dict[str, Any] = {}
+    return options | (warm_start if warm else cold)

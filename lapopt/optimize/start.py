@@ -7,6 +7,7 @@ from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.scheme import SCHEMES
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
+from lapopt.vehicle.physics import G
 
 _FEWEST_INTERVALS = 12
 
@@ -17,7 +18,8 @@ def first_mesh(task: Task, fineness: float = 1.0) -> Mesh:
     scheme = SCHEMES[task.settings.scheme]
     fine = Mesh(s, scheme, task.start_speed is None, from_rest=task.start_speed == 0)
     middles = (s[1:] + s[:-1]) / 2
-    longest = 4 * task.corridor.width
+    # A road that is little more than a line takes its scale from its corners instead.
+    longest = max(4 * task.corridor.width, min(0.3 * _corner_radius(task), track.length / 40))
     density = 1 / longest + _spread(np.abs(track.curvature(middles)), 48) / 0.35
     if fine.from_rest:
         density += 1 / np.sqrt(middles * longest)
@@ -31,7 +33,7 @@ def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:
     speeds = np.full(len(s), speed)
     if task.start_speed is not None:
         # Half a g leads from the given speed to the constant one.
-        change = np.clip(speed**2 - task.start_speed**2, -10 * s, 10 * s)
+        change = np.clip(speed**2 - task.start_speed**2, -G * s, G * s)
         speeds = np.sqrt(task.start_speed**2 + change)
     values = np.zeros((len(s), len(model.variables)))
     for name, value in model.rolling(speeds).items():
@@ -41,10 +43,13 @@ def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:
 
 def cautious_speed(task: Task, factor: float = 1.0) -> float:
     """A speed at which any car gets round most of the corners."""
-    curvature = np.quantile(np.abs(task.track.curvature(task.corridor.s)), 0.95)
     variable = task.model.variables[task.model.index(task.model.speed)]
-    cornering = np.sqrt(9.81 / max(curvature, 1e-9))
+    cornering = np.sqrt(G * _corner_radius(task))
     return float(min(factor * cornering, 1.5 * factor * variable.nominal, 0.8 * variable.upper))
+
+
+def _corner_radius(task: Task) -> float:
+    return 1 / max(float(np.quantile(np.abs(task.track.curvature(task.corridor.s)), 0.95)), 1e-9)
 
 
 def _spread(values: Array, stations: int) -> Array:

@@ -16,8 +16,8 @@ def column_name(name: str, unit: str) -> str:
 
 
 def write_columns(path: Path, columns: Mapping[str, Array]) -> None:
-    """Distances and times get digits enough for millimetres on a map grid; the rest get six."""
-    formats = ["%.11g" if name.endswith(("_m", "_s")) else "%.6g" for name in columns]
+    """Positions and times get digits enough for millimetres on a map grid; the rest get six."""
+    formats = ["%.11g" if name.endswith(("_m", "_s", "_deg")) else "%.6g" for name in columns]
     line, rows = ",".join(formats) + "\n", np.column_stack(list(columns.values())).tolist()
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(column_name(name, "") for name in columns) + "\n")

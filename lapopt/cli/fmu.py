@@ -1,0 +1,67 @@
+"""`lapopt fmu`: export a model as an FMU, and check one for import."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lapopt.cli import problem_options as options
+from lapopt.cli.common import Json, Overwrite, emit, note
+
+_MOST_NAMES = 12
+
+
+def export(
+    out: Annotated[Path, typer.Option("--out", metavar="CAR.fmu", help="The file to write.")],
+    problem_file: options.ProblemFile = None,
+    track: options.TrackName = None,
+    vehicle: options.VehicleName = None,
+    model: options.ModelName = None,
+    changes: options.Changes = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write a model with its track joint as an FMI 3.0 Model Exchange FMU."""
+    from lapopt.fmi.export.writer import export_fmu
+
+    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, None)
+    result = export_fmu(problem.vehicle.build(problem.model), problem.track, out, overwrite)
+    emit(result if as_json else _brief(result), as_json)
+
+
+def check(
+    file: Annotated[Path, typer.Argument(metavar="CAR.fmu", help="An FMU, or its mapping file.")],
+    track: options.TrackName = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="CAR.toml", help="Where to write the draft.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Inspect an FMU, test its derivatives and draft its mapping. This runs its native code."""
+    from lapopt.fmi.check import check_fmu
+    from lapopt.track.load import load_track
+
+    result = check_fmu(file, load_track(track) if track else None, out, overwrite)
+    emit(result if as_json else _brief(result), as_json)
+    if "mapping" in result and not as_json:
+        print(f"\nThe drafted mapping is in {out}" if out else f"\n{result['mapping']}")
+    if "error" in result:
+        note(f"error: {result['error']}")
+        raise typer.Exit(2)
+
+
+def _brief(result: dict[str, Any]) -> dict[str, Any]:
+    def listed(names: list[str]) -> str:
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        return (", ".join(names[:_MOST_NAMES]) or "none") + more
+
+    shown = {key: x for key, x in result.items() if key not in ("mapping", "error")}
+    return {key: listed(x) if isinstance(x, list) else x for key, x in shown.items()}
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Export a model as an FMU, or check one.", no_args_is_help=True)
+    group.command()(export)
+    group.command()(check)
+    app.add_typer(group, name="fmu")

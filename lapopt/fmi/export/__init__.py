@@ -1,0 +1,1 @@
+"""A model with its TrackJoint as an FMI 3.0 Model Exchange FMU."""

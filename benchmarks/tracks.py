@@ -4,7 +4,7 @@
 
 On cones and maps, `gap` is the least distance from the car's outline to a boundary cone or a
 blocked cell of the original file. On maps, `bays` is its least distance to a stretch of edge that
-is no wall: while that is positive, what the fit cut off cannot have cost lap time.
+is no wall: while the car keeps off those, what the fit cut off cannot have cost lap time.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def clearances(sample, lap):
         return f"gap {gap:.4f} m", gap > 0
     edge = shapely.points(np.concatenate(edge_points(lap.track)))
     bays = nearest(shapely.STRtree(car), edge[nearest(walls, edge) > BAY_DEPTH]).min(initial=np.inf)
-    return f"gap {gap:.4f} m, bays {bays:.3f} m", gap > 0 and bays > 0
+    return f"gap {gap:.4f} m, bays {bays:.3f} m", gap > 0 and bays > 0.01
 
 
 def run(sample, model):

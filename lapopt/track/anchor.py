@@ -7,16 +7,16 @@ from scipy import sparse
 
 from lapopt.arrays import Array
 from lapopt.track.banded import bounded_minimum, difference_matrix, stencil_matrix
-from lapopt.track.corridor import LEFT, RIGHT, Border, fold_ratio
+from lapopt.track.corridor import LEFT, RIGHT, Border, overreach
 from lapopt.track.plane import frame, norm, project
 from lapopt.track.polyline import chords, distances, turns
 from lapopt.track.smoothing import Basis
 from lapopt.track.spline import Spline
-from lapopt.track.survey import Survey
+from lapopt.track.survey import RUNGS_PER_WIDTH, Survey
 
 MAX_STEPS, MAX_STRETCH = 12, 2.0
-# The fold ratio κw above which another anchor is sought, and how often.
-SAFE_FOLD, MAX_REWEIGHTINGS = 0.85, 4
+# The largest fold ratio κw that the edges may reach, and how many tighter anchors are tried.
+SAFE_FOLD, MAX_TIGHTENINGS = 0.85, 7
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,16 @@ class Guide:
 
 @dataclass(frozen=True)
 class Straightening:
-    """Seeks the line that minimises ∫ stiffness κ² + (easing κ′)² ds between the edges.
+    """Seeks the line that minimises ∫ κ² + (easing κ′)² + tension ds between the edges.
 
     The line stays `margins` inside the left and right edge, judged at every `stride`-th rung.
-    `stiffness` is given at each rung. An open line keeps its ends, unless they are free.
+    `tension`, in 1/m², is given at each rung. An open line keeps its ends, unless they are free.
     """
 
     margins: tuple[float, float] = (0.0, 0.0)
     easing: float = 0.0
     stride: int = 1
-    stiffness: Array | None = None
+    tension: Array | None = None
     free_ends: bool = False
 
     def run(self, guide: Guide, tolerance: float) -> Guide:
@@ -81,13 +81,15 @@ class Straightening:
         stencil[:, 1] += curvature[rows] ** 2 / 2
         change = stencil_matrix(rows - 1, stencil, count)
         rate = difference_matrix(len(rows), 1, closed) * (self.easing / step)
-        weight = np.ones(len(rows))
-        if self.stiffness is not None:
-            weight = np.interp(rows * step, guide.stations, self.stiffness)
-        cost = change.T @ (sparse.diags_array(weight) + rate.T @ rate)
+        cost = change.T @ (sparse.eye_array(len(rows)) + rate.T @ rate)
+        hessian, gradient = cost @ change, cost @ curvature[rows]
+        if self.tension is not None:  # And it changes ds to (1 − κα + α′²/2) ds.
+            pull = np.interp(np.arange(count) * step, guide.stations, self.tension) / 2
+            slope = difference_matrix(count, 1, closed) / step
+            hessian += slope.T @ sparse.diags_array(pull[: slope.shape[0]]) @ slope
+            gradient -= pull * curvature
         low, high = self._bounds(guide, curvature)
-        gap = 1e-9 / guide.survey.scale**2
-        return bounded_minimum(cost @ change, cost @ curvature[rows], low, high, closed, gap)
+        return bounded_minimum(hessian, gradient, low, high, closed, 1e-9 / guide.survey.scale**2)
 
     def _bounds(self, guide: Guide, curvature: Array) -> tuple[Array, Array]:
         """The room to each side, short of the centre of curvature, where knots would collide."""
@@ -113,31 +115,42 @@ def middle_line(survey: Survey, spacing: float) -> Guide:
 def anchor_line(survey: Survey) -> Guide:
     """An eased line of least curvature, moved where the surface on it would come near to folding.
 
-    Stiffening the line where κw is large sends its curvature to the apex, where w is small.
-    If that does not help, the line stays where it was.
+    Tension draws the line in at a hairpin, and so sends its curvature to the apex, where w is
+    small. It doubles there until the edges are safe; failing that, the least overreach wins.
     """
     scale = survey.scale
-    least = Straightening(easing=scale, stride=4).run(middle_line(survey, scale / 2), scale / 10)
-    ratio = _fold_ratios(least, stride=4)
-    if ratio.max() < 0.9 * SAFE_FOLD or (ratio := _fold_ratios(least)).max() < SAFE_FOLD:
-        return least
-    moved, stiffness = by_arc_length(least, scale / 4), np.ones(len(ratio))
-    for _ in range(MAX_REWEIGHTINGS):
-        stiffness = stiffness * np.clip(ratio / (0.75 * SAFE_FOLD), 1, 1.5) ** 3
-        moved = Straightening(easing=scale / 2, stiffness=stiffness).run(moved, scale / 10)
-        if (ratio := _fold_ratios(moved)).max() < SAFE_FOLD:
-            return moved
-    return least
+    best = Straightening(easing=scale, stride=4).run(middle_line(survey, scale / 2), scale / 10)
+    if _overreach(best, stride=4, max_fold=0.9 * SAFE_FOLD).max() < 0:
+        return best
+    guide, excess = by_arc_length(best, scale / 6), _overreach(best)
+    least, tension = excess.max(), np.zeros(len(excess))
+    for _ in range(MAX_TIGHTENINGS):
+        if least <= 0:
+            break
+        tension += np.maximum(tension, 1 / scale**2) * _near(guide, excess > 0, 4 * scale)
+        guide = Straightening(easing=scale / 4, tension=tension).run(guide, scale / 20)
+        if (excess := _overreach(guide)).max() < least:
+            best, least = guide, excess.max()
+    return best
 
 
-def _fold_ratios(guide: Guide, stride: int = 1) -> Array:
-    """The largest κw near each rung."""
-    intervals = guide.basis.intervals * 12 // stride
+def _overreach(guide: Guide, stride: int = 1, max_fold: float = SAFE_FOLD) -> Array:
+    """The largest `overreach` of the edges beside each rung."""
+    intervals = round(guide.line.span / guide.survey.scale * RUNGS_PER_WIDTH / stride)
     s = np.linspace(0, guide.line.span, intervals + 1)
     left, right = (border.offsets(intervals) for border in guide.borders(stride))
-    ratio = fold_ratio(frame(guide.line, s).curvature, left, right)
-    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(ratio, 2, "edge"), 5).max(axis=1)
-    return np.interp(guide.stations, s, nearby)
+    excess = overreach(frame(guide.line, s).curvature, left, right, max_fold)
+    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(excess, 2, "edge"), 5).max(axis=1)
+    return nearby[np.rint(guide.stations / s[1]).astype(np.intp) % len(s)]
+
+
+def _near(guide: Guide, marked: Array, reach: float) -> Array:
+    """1 at the rungs within `reach` of a marked one, fading to 0 at twice that."""
+    laps = (-1, 0, 1) if guide.line.periodic else (0,)
+    places = np.sort(np.add.outer(np.multiply(laps, guide.line.span), guide.stations[marked]), None)
+    after = np.searchsorted(places, guide.stations)
+    apart = np.abs(places.take([after - 1, after], mode="clip") - guide.stations).min(axis=0)
+    return np.clip(2 - apart / reach, 0, 1)
 
 
 def by_arc_length(guide: Guide, spacing: float) -> Guide:

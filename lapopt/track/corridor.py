@@ -123,3 +123,8 @@ class Border:
 def fold_ratio(curvature: Array, left: Array, right: Array) -> Array:
     """κw at the edge on the inside of the turn. The surface folds where it reaches 1."""
     return np.maximum(curvature * left, curvature * right)
+
+
+def overreach(curvature: Array, left: Array, right: Array, max_fold: float) -> Array:
+    """How many metres the edge on the inside of the turn lies beyond κw = `max_fold`."""
+    return (fold_ratio(curvature, left, right) - max_fold) / np.maximum(np.abs(curvature), 1e-12)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
 from lapopt.track.anchor import SAFE_FOLD, Guide, anchor_line, middle_line
-from lapopt.track.corridor import Border, fold_ratio
+from lapopt.track.corridor import Border, overreach
 from lapopt.track.heights import height_channels, values_at
 from lapopt.track.plane import frame
 from lapopt.track.spline import Spline
@@ -86,16 +86,17 @@ def _edges(
 ) -> tuple[Edges, Array, tuple[str, ...]]:
     """The edges on the grid `s`, their error, and a note if they had to stop short of a fold.
 
-    Round the end of a thin wall every anchor comes near to folding. What is left out there lies
-    at the centre of the turn, far from any fast line. A larger loss is not accepted.
+    Round the end of a thin wall every anchor comes near to folding, and a sliver beside the wall
+    is left out. A larger loss is not accepted: the surface then folds, and the track is refused.
     """
     line = borders[0].line
     grid, max_fold = frame(line, s), SAFE_FOLD if may_narrow else np.inf
     measured = [border.offsets(len(s) - 1) for border in borders]
-    loss = (fold_ratio(grid.curvature, *measured) - max_fold) / np.abs(grid.curvature).clip(1e-12)
-    max_fold = np.inf if loss.max() > scale else max_fold
+    loss = overreach(grid.curvature, measured[0], measured[1], max_fold)
+    max_fold = np.inf if loss.max() > scale / 4 else max_fold
     left, right = (border.safe_offsets(grid, 1e-4 * scale, max_fold) for border in borders)
     error = np.maximum(borders[0].errors(grid.offset(left)), borders[1].errors(grid.offset(right)))
+    error = np.maximum(error, loss)
     x, y = grid.point[loss.argmax()]
     note = (
         f"left out a sliver inside the hairpin at x = {x:.1f}, y = {y:.1f}, lest the surface fold"

@@ -10,7 +10,7 @@ from lapopt.drive.plants import Actuator, Plant
 from lapopt.drive.tracker import CarState, Tracker
 from lapopt.drive.trajectory import Trajectory
 from lapopt.errors import SolveError
-from lapopt.vehicle.model import Model
+from lapopt.vehicle.model import Model, Variable
 
 Sensor = Callable[[float, CarState], CarState]
 """From the time and the true state to what the tracker is told."""
@@ -18,7 +18,7 @@ Sensor = Callable[[float, CarState], CarState]
 _UNITS = {
     **{"t": "s", "distance": "m", "offset": "m", "heading": "rad", "v": "m/s"},
     **{"lateral_error": "m", "lead": "m", "side_slip": "rad", "yaw_rate": "rad/s"},
-    **{"ax": "m/s2", "ay": "m/s2", "az": "m/s2", "force": "N"},
+    **{"ax": "m/s2", "ay": "m/s2", "az": "m/s2"},
 }
 _SPUN = 1.2
 
@@ -38,7 +38,9 @@ class ClosedLoop:
         tuning, controls = tracker.tuning, {x.name: x for x in model.controls}
         self._turning = controls.get("side_force") or controls["steer"]
         self._steer = Actuator(self._turning, tuning.steer_lag, tuning.step, plant.state.steer)
-        self._force = Actuator(controls["force"], tuning.pedal_lag, tuning.step, force)
+        pedal = controls.get("force", Variable("force", "m/s2", 1.0))
+        self._units = _UNITS | {x.name: x.unit for x in (pedal, self._turning)}
+        self._force = Actuator(pedal, tuning.pedal_lag, tuning.step, force)
         self._samples: list[tuple[float, ...]] = []
 
     @property
@@ -73,7 +75,7 @@ class ClosedLoop:
         return self.history()
 
     def history(self) -> History:
-        units = _UNITS | {self._turning.name: self._turning.unit}
+        units = self._units
         return History(dict(zip(units, np.array(self._samples).T, strict=True)), units)
 
     def failure(self, cause: str) -> SolveError:

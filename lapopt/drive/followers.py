@@ -9,7 +9,8 @@ from lapopt.drive.closed_loop import ClosedLoop
 from lapopt.drive.handling import Handling
 from lapopt.drive.history import History
 from lapopt.drive.line import Line
-from lapopt.drive.planner import Place, Plan
+from lapopt.drive.plan import Plan
+from lapopt.drive.planner import Place
 from lapopt.drive.plants import CoupledCar, PlanarDoubleTrack
 from lapopt.drive.tracker import CarState, Tracker, Tuning
 from lapopt.vehicle.envelope import Envelope

@@ -150,19 +150,23 @@ def _closed_loop(
 ) -> ClosedLoop:
     vehicle, model = problem.vehicle, problem.vehicle.build(problem.model)
     start = _start(plan, model, target.speed[0] / max(plan["v"][0], 1e-9))
-    probed = model
-    if isinstance(vehicle, Car) and "steer" in model.names:
-        planar = PlanarDoubleTrack(vehicle)
-        probed = planar.model
-    tracker = Tracker(line, Handling.of(probed, target.speed.max()), tuning)
+    planar = (
+        PlanarDoubleTrack(vehicle) if isinstance(vehicle, Car) and "steer" in model.names else None
+    )
+    top_speed, force = target.speed.max(), start.get("force", 0.0)
+    handling = (
+        Handling.of(planar.model, top_speed)
+        if planar
+        else Handling.of(model, top_speed, problem.track)
+    )
     plant: Plant
-    if name == COUPLED:
+    if planar and name == COUPLED:
         slip = np.arctan2(start["vy"], max(start["vx"], 1e-3))
         motion = start["vx"], start["vy"], start["yaw_rate"], 0.0, start["steer"]
-        plant = CoupledCar(planar, line, CarState(0.0, 0.0, -slip, *motion), start["force"])
+        plant = CoupledCar(planar, line, CarState(0.0, 0.0, -slip, *motion), force)
     else:
-        plant = JointCar(model, problem.track, line, start)
-    return ClosedLoop(plant, tracker, model, start["force"])
+        plant = JointCar(model, problem.track, line, start, handling)
+    return ClosedLoop(plant, Tracker(line, handling, tuning), model, force)
 
 
 def _start(plan: Lap, model: Model, pace: float) -> Mapping[str, float]:

@@ -52,14 +52,29 @@ class Limits(NamedTuple):
         braking, traction, lateral = (ca.fmax(grip * limit, _NO_GRIP) for limit in tyres)
         return cls(braking, traction, lateral, ca.fmax(exponent, 1), engine, drag, grid[4])
 
-    def share_left(self, ay: Expr) -> Expr:
-        """The share of the longitudinal grip that cornering leaves: (1 − (|ãy|/Y)ᵖ)^(1/p)."""
-        used = ca.fabs(ay) / self.lateral
-        return ca.fmax(1 - used**self.exponent, 0) ** (1 / self.exponent)
+    def along(self, braking: bool) -> tuple[Expr, Expr]:
+        """The longitudinal limits of the tyres, and of the brakes or the engine."""
+        return (self.braking, self.brakes) if braking else (self.traction, self.engine)
 
-    def usage(self, ax: Expr, ay: Expr) -> Expr:
-        """At most 1 inside the envelope."""
-        pull = ax + self.drag
-        along = ca.fmax(pull / self.traction, -pull / self.braking)
-        tyres = along**self.exponent + (ca.fabs(ay) / self.lateral) ** self.exponent
+    def share_left(self, ay: Expr, linear: Expr = 0) -> Expr:
+        """The share of the longitudinal grip that cornering leaves: (1 − (|ãy|/Y)ᵖ)^(1/p).
+
+        Where `linear` is 1 it is that for p = 1, which is never more and takes no time.
+        """
+        used = ca.fmin(ca.fabs(ay) / self.lateral, 1)
+        curved = ca.if_else(linear, 0, used)
+        return (1 - curved**self.exponent) ** (1 / self.exponent) - (used - curved)
+
+    def usage(self, ax: Expr, ay: Expr, rough: bool = False) -> Expr:
+        """At most 1 inside the envelope.
+
+        `rough` needs no powers. It takes the conic x² + y² + c x y = 1 that meets the envelope on
+        the axes and the diagonal, and is within 2% of it elsewhere for exponents up to 2.
+        """
+        pull, p = ax + self.drag, self.exponent
+        x = ca.fmax(pull / self.traction, -pull / self.braking)
+        y = ca.fabs(ay) / self.lateral
+        # The cubic in 2/p is 2^(2/p) − 2.
+        c = ca.polyval(ca.DM([0.1591, 0.4431, 1.3978, 0]), 2 / p - 1) if rough else None
+        tyres = ca.sqrt(x * x + y * y + c * x * y) if rough else (x**p + y**p) ** (1 / p)
         return ca.fmax(tyres, 1 + ca.fmax(pull - self.engine, -pull - self.brakes) / self.braking)

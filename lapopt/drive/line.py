@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -134,6 +135,12 @@ class Line:
         """Node numbers of any size as rows: a circuit repeats, and an open line holds its ends."""
         last = len(self.distance) - 1
         return index % last if self.closed else np.clip(index, 0, last)
+
+    def window(self, distance: float, horizon: float) -> Array:
+        """Two or more node numbers, from the last one not after `distance` to the horizon."""
+        first, count = math.floor(distance / self.step + 1e-6), round(horizon / self.step)
+        count = count if self.closed else min(count, len(self.distance) - 1 - first)
+        return np.arange(first, first + max(count, 1) + 1)
 
     def nearest(self, distance: float) -> int:
         """The row of the node that is nearest to a distance."""

@@ -91,7 +91,8 @@ def encounter(line: Line, car: Footprints, obstacle: Obstacle) -> tuple[Array, A
         # In these units the two touch on the square |x| = |y| = 1.
         x = (apart - lap * line.length) * car.stretch / size
         y = (car.offset - offset) / (car.breadth + obstacle.width / 2)
-        closeness += (1 / (1 + x * x / 4 + y * y) ** 3).mean(axis=1)
+        near = 1 / (1 + x * x / 4 + y * y)
+        closeness += (near * near * near).mean(axis=1)
         x0, x1, y0, y1 = x[:, :-1], x[:, 1:], y[:, :-1], y[:, 1:]
         dx, dy = np.abs(x1 - x0), np.abs(y1 - y0)
         hit = (np.abs(x0 + x1) <= 2 + dx) & (np.abs(y0 + y1) <= 2 + dy)

@@ -18,6 +18,8 @@ from lapopt.vehicle.physics import G
 
 # A path is a row: where it starts, its span, 1 if it counts from the road's middle, a quintic.
 PATH_SIZE = 9
+# The 30 paths, filled up to whole vector registers.
+_LANES = 32
 _SHORT_SPAN = 0.4
 # End offsets from the line, as shares of the road's width, then from its middle, as shares of the
 # room there. The first row of each is for the long span, and the second for the short one.
@@ -58,13 +60,19 @@ class Point(NamedTuple):
     """The sum of the squares of the offset, in road widths, and of the extra cornering, in g."""
 
 
+POSE = 4
+"""So many fields of a Point say where the car is, and when."""
+
+
 class Paths:
     """Quintics in distance, added to the line or to the middle of the road."""
 
     def __init__(self, line: Line, envelope: Envelope, margin: float) -> None:
         self.line, car = line, envelope.car
+        self.size = car.length, car.width
         patches, grid = tabulated(envelope)
-        self._sweep = Sweep(_recurrence(), patches)
+        self._one = Sweep(_recurrence(rough=False), patches)
+        self._all = Sweep(_recurrence(rough=True), patches, _LANES)
         tightest = np.tan(car.driver.max_steer) / car.chassis.wheelbase if car.chassis else np.inf
         tightest = max(tightest, 1.05 * np.abs(line.rate[:, 2]).max())
         self._shared = np.array([*grid, car.length / 2, 1 / tightest, 1 / line.width])
@@ -91,7 +99,16 @@ class Paths:
 
     def follow(self, path: Array, rows: Array) -> Array:
         """A row of `Point` for each of the rows."""
-        return self._sweep(0.0, rows, np.concatenate([self._shared, path]))
+        return self._one(0.0, rows, np.concatenate([self._shared, path]))
+
+    def follow_all(self, paths: Array, rows: Array) -> Array:
+        """`follow` for all the candidates, along a last axis, with a rough use of the envelope."""
+        shared = np.empty((len(self._shared) + PATH_SIZE, _LANES))
+        shared[:-PATH_SIZE], shared[-PATH_SIZE:] = (
+            self._shared[:, None],
+            np.resize(paths, (_LANES, PATH_SIZE)).T,
+        )
+        return self._all(0.0, rows, shared)[:, :, : len(paths)]
 
     def candidates(self, rows: Array, start: tuple[float, float, float], span: float) -> Array:
         """Paths from an offset, slope and bend at the first of the rows. One keeps the offset."""
@@ -117,7 +134,7 @@ def _room(line: Line, side: int, length: float, half_width: float) -> Array:
 
 
 @cache
-def _recurrence() -> Recurrence:
+def _recurrence(rough: bool) -> Recurrence:
     state, row = ca.SX.sym("point", len(Point._fields)), ca.SX.sym("row", DISTANCE + 5)
     shared, patch = ca.SX.sym("shared", GRID_SIZE + 3 + PATH_SIZE), ca.SX.sym("patch", PATCH_SIZE)
     grid, sizes, path = ca.vertsplit(shared, [0, GRID_SIZE, GRID_SIZE + 3, shared.numel()])
@@ -138,7 +155,7 @@ def _recurrence() -> Recurrence:
     ax, ay, az = couple(frame, motion, Body(0, (0, 0, 0), 0), G).specific_force.elements()
 
     limits = Limits.at(grid, patch, speed, az, row[_GRIP])
-    usage = ca.fmax(limits.usage(ax, ay), ca.fabs(curvature) * turn_radius)
+    usage = ca.fmax(limits.usage(ax, ay, rough), ca.fabs(curvature) * turn_radius)
     left, right = row[_ROOM].elements()
     point = Point(
         later * (before.time + duration * (before.stretch + stretch) / 2),

@@ -9,6 +9,7 @@ import numpy as np
 
 from lapopt.arrays import Array, Expr
 from lapopt.drive.coupler import PlanarState, RoadCoupler, SpatialState
+from lapopt.drive.handling import Handling
 from lapopt.drive.line import Line
 from lapopt.drive.simulator import Simulator
 from lapopt.drive.tracker import CarState
@@ -131,52 +132,51 @@ class CoupledCar:
 class JointCar:
     """Any model on the TrackJoint, seen from a line that it stays close to."""
 
-    def __init__(self, model: Model, track: Track, line: Line, start: Mapping[str, float]) -> None:
+    def __init__(
+        self, model: Model, track: Track, line: Line, start: Mapping[str, float], handling: Handling
+    ) -> None:
         self._simulator, self._line = Simulator(model, track, start, TOLERANCE), line
-        self._names = [control.name for control in self._simulator.model.controls]
-        self._steer = "side_force" if "side_force" in self._names else "steer"
-        self._laps = track.length if track.closed else math.inf
+        self._handling, self._lap_length = handling, track.length
+        self._steer = "steer" if handling.axles else "side_force"
         self._table = _line_on_joint(track, line)
-        self._now = self._simulator.values()
-        self._observe(self._now, math.inf)
+        self._observe()
 
     def step(self, duration: float, steer: float, force: float) -> None:
-        before = self._now
-        asked = {**before, self._steer: steer, "force": force}
-        self._simulator.step(duration, [asked[name] for name in self._names])
-        self._now = self._simulator.values()
-        self._observe(before, duration)
+        asked = {**self._now, self._steer: steer, **self._handling.controls(force, self.state.vx)}
+        controls = self._simulator.model.controls
+        self._simulator.step(
+            duration, [min(max(asked[x.name], x.lower), x.upper) for x in controls]
+        )
+        self._observe()
 
     def readings(self) -> Mapping[str, float]:
         return {name: self._now.get(name, math.nan) for name in ("ax", "ay", "az")}
 
-    def _observe(self, before: Mapping[str, float], duration: float) -> None:
-        now, line = self._now, self._line
-        lap, s = divmod(now["s"], self._laps) if line.closed else (0, now["s"])
-        k = min(max(int(line.station.searchsorted(s)), 1), len(line.station) - 1)
-        first, second = self._table[k - 1], self._table[k]
-        share = (s - first[0]) / (second[0] - first[0])
-        _, distance, w, yaw, along, across, curvature, lean = (
-            first + share * (second - first)
-        ).tolist()
-        aside = now["w"] - w
-        vx, vy = now[self._simulator.model.speed], now.get("vy", 0.0)
-        yaw_rate = now.get("yaw_rate", 0.0)
+    def _observe(self) -> None:
+        self._now = now = self._simulator.values()
+        lap, s = divmod(now["s"], self._lap_length) if self._line.closed else (0, now["s"])
+        distance, w, yaw, along, across, curvature, lean = self._line_at(s)
+        aside, vx = now["w"] - w, now[self._simulator.model.speed]
+        vy, yaw_rate = now.get("vy", 0.0), now.get("yaw_rate", 0.0)
         self.state = CarState(
-            lap * line.length + distance + along * aside,
+            lap * self._line.length + distance + along * aside,
             across * aside,
             now["yaw"] - yaw - curvature * along * aside,
-            vx,
-            vy,
-            yaw_rate,
-            (vy - before.get("vy", 0.0)) / duration + yaw_rate * vx + lean,
+            *(vx, vy, yaw_rate),
+            now.get("ay", yaw_rate * vx + lean),
             now[self._steer],
         )
 
+    def _line_at(self, s: float) -> list[float]:
+        stations = self._line.station
+        k = min(max(int(stations.searchsorted(s)), 1), len(stations) - 1)
+        share = (s - stations[k - 1]) / (stations[k] - stations[k - 1])
+        return (self._table[k - 1] + share * (self._table[k] - self._table[k - 1])).tolist()
+
 
 def _line_on_joint(track: Track, line: Line) -> Array:
-    """For each node: s, distance, w, yaw, ∂r/∂w along and across, Ωz and gravity's side part."""
-    pose = line.station, line.distance, line.w, line.heading_on(track)
+    """For each node: distance, w, yaw, ∂r/∂w along and across, Ωz and gravity's side part."""
+    pose = line.distance, line.w, line.heading_on(track)
     return np.column_stack([*pose, *line.tangents_of(track)[1], line.rate[:, 2], G * line.up[:, 1]])
 
 

@@ -19,7 +19,7 @@ from lapopt.vehicle.physics import G
 MAX_GRIP = 10.0
 _GRIP, _MOST, _STEP = (passes.Node._fields.index(name) for name in ("grip", "most", "step"))
 # A start this little above the limit is rounding in the caller's state, and not an emergency.
-_ROUNDING = 1.002
+_ROUNDING = 1.001
 _APEX_SHARE = 0.98
 
 
@@ -29,15 +29,15 @@ class Profile:
 
     distance: Array
     speed: Array
-    ceiling: Array
-    """The most from which the car can still brake for all that is ahead."""
+    lawful: Array
+    """The profile that keeps every limit. It starts slower than the car if that is `too_fast`."""
     cap: Array
     """The most that the bend, the crest or a speed limit allows on the spot."""
 
     @property
     def too_fast(self) -> bool:
-        """Whether the car came in above the ceiling. The profile then brakes as hard as it can."""
-        return bool(self.speed[0] ** 2 > _ROUNDING * self.ceiling[0] ** 2 + 1e-9)
+        """Whether the car cannot keep the limits ahead. It then brakes as hard as it can."""
+        return bool(self.speed[0] > self.lawful[0])
 
     @cached_property
     def time(self) -> Array:
@@ -54,11 +54,21 @@ class Profile:
     @cached_property
     def apexes(self) -> Array:
         """The distances where the cap binds: its lowest point on each stretch driven at it."""
-        cap, binding = self.cap, np.zeros(len(self.cap) + 2, bool)
-        binding[1:-1] = self.speed >= _APEX_SHARE * cap
-        bounds = (binding[1:] != binding[:-1]).nonzero()[0].tolist()
-        lowest = [a + cap[a:b].argmin() for a, b in zip(bounds[::2], bounds[1::2], strict=True)]
-        return self.distance[[k for k in lowest if 0 < k < len(cap) - 1 and cap[k] < cap[k - 1]]]
+        cap, apexes, last = self.cap, [], -2
+        binding = (self.speed >= _APEX_SHARE * cap).tobytes()
+        while (first := binding.find(1, last + 2)) >= 0:
+            last = (binding + b"\0").find(0, first) - 1
+            lowest = first + int(cap[first : last + 1].argmin())
+            if 0 < lowest < len(cap) - 1 and cap[lowest] < cap[lowest - 1]:
+                apexes.append(self.distance[lowest])
+        return np.array(apexes)
+
+    def ahead_of(self, distance: float, line: Line, horizon: float) -> "Profile":
+        """Of the profile of a whole lap of `line`, the part that starts at `distance`."""
+        places = line.step * line.window(distance, horizon)
+        places[0] = distance
+        curves = self.speed, self.lawful, self.cap
+        return Profile(places, *(line.sample(x**2, places) ** 0.5 for x in curves))
 
 
 class SpeedProfiler:
@@ -91,23 +101,20 @@ class SpeedProfiler:
         Nothing past the horizon is braked for. Raises InputError for a value out of range.
         """
         places, rows = self._window(distance, speed, horizon, grip, speed_limit)
-        cap, backward = np.sqrt(rows[:, _MOST]), rows[::-1].copy()
-        backward[0, _STEP], backward[-1, _STEP] = 0, rows[1, _STEP]
-        backward[1:-1, _STEP] = self.line.step
-        ceiling = self._backward((backward[0, _MOST], 0), backward, self._grid)[::-1, 0]
-        rows[:, _MOST] = ceiling
-        if speed**2 <= _ROUNDING * ceiling[0] + 1e-9:
-            squares = self._forward((speed**2, 0), rows, self._grid)[:, 0]
-        else:
-            squares = self._recover(speed, rows)
-        return Profile(places, np.sqrt(squares), np.sqrt(ceiling), cap)
+        cap = rows[:, _MOST].copy()
+        rows[:, _MOST] = self._forward(passes.State(speed**2), rows, self._grid)[:, 0]
+        lawful = driven = np.sqrt(self._ceiling(rows))
+        if speed > _ROUNDING * lawful[0] + 1e-9:
+            rows[:, _MOST] = cap
+            driven = np.sqrt(self._recover(speed, rows))
+        return Profile(places, driven, lawful, np.sqrt(cap))
 
     def braking(
         self, distance: float, speed: float, horizon: float, grip: ArrayLike = 1.0
     ) -> Profile:
         """The hardest braking along the line, as far as the first node at rest."""
         places, rows = self._window(distance, speed, horizon, grip, None)
-        speeds = np.sqrt(self._brake((speed**2, 0), rows, self._grid)[:, 0])
+        speeds = np.sqrt(self._brake(passes.State(speed**2), rows, self._grid)[:, 0])
         count = max(int(speeds.argmin()) + 1, 2) if speeds.min() == 0 else len(speeds)
         speeds = np.minimum.accumulate(speeds[:count])
         return Profile(places[:count], speeds, speeds, np.sqrt(rows[:count, _MOST]))
@@ -117,22 +124,26 @@ class SpeedProfiler:
         line, count = self.line, len(self.line.distance) - 1
         if not line.closed:
             return self.profile(0.0, 0.0, line.length, grip, speed_limit)
-        rows = self._window(0.0, 0.0, line.length, grip, speed_limit)[1][:count]
-        # The lap before the one that is kept starts at the slowest place, as fast as it may.
-        first = int(rows[:, _MOST].argmin())
-        start = self.profile(first * line.step, 0.0, line.length, grip, speed_limit).ceiling[0]
-        laps = self.profile(first * line.step, start, 4 * line.length, grip, speed_limit)
-        kept = slice(2 * count - first, 3 * count - first + 1)
-        return Profile(line.distance, laps.speed[kept], laps.ceiling[kept], laps.cap[kept])
+        # Two laps from rest come first, and one follows to brake for.
+        laps = self.profile(0.0, 0.0, 4 * line.length, grip, speed_limit)
+        kept = slice(2 * count, 3 * count + 1)
+        return Profile(line.distance, laps.speed[kept], laps.lawful[kept], laps.cap[kept])
+
+    def _ceiling(self, rows: Array) -> Array:
+        """The most u from which the car can brake to stay within `most`."""
+        backward = rows[::-1].copy()
+        backward[1:, _STEP], backward[0, _STEP] = rows[:0:-1, _STEP], 0
+        return self._backward(passes.State(backward[0, _MOST]), backward, self._grid)[::-1, 0]
 
     def _recover(self, speed: float, rows: Array) -> Array:
         """Brake until the car is under the ceiling, and drive on from there."""
-        squares = self._brake((speed**2, 0), rows, self._grid)[:, 0]
-        under = squares <= rows[:, _MOST]
+        squares = self._brake(passes.State(speed**2), rows, self._grid)[:, 0]
+        under = squares <= self._ceiling(rows)
         if under.any():
-            first = under.argmax()
-            rows[first, _STEP] = 0
-            squares[first:] = self._forward((squares[first], 0), rows[first:], self._grid)[:, 0]
+            rest = rows[under.argmax() :]
+            rest[0, _STEP], first = 0, passes.State(squares[-len(rest)])
+            rest[:, _MOST] = self._forward(first, rest, self._grid)[:, 0]
+            squares[-len(rest) :] = self._ceiling(rest)
         return squares
 
     def _window(
@@ -153,15 +164,10 @@ class SpeedProfiler:
             raise InputError(
                 "distance, speed and horizon must be finite, and the last two not negative"
             )
-        first = math.floor(distance / step + 1e-6)
-        count = round(horizon / step)
-        if not line.closed:
-            count = min(count, len(line.distance) - 1 - first)
-        index = np.arange(first, first + max(count, 1) + 1)
+        index = line.window(distance, horizon)
         nodes = line.nodes(index)
         rows = self._rows.take(nodes, axis=0)
-        scale = rows[:, _GRIP]
-        scale *= self._at(grip, nodes, "grip")
+        rows[:, _GRIP] = scale = rows[:, _GRIP] * self._at(grip, nodes, "grip")
         if not (scale.min() > 0 and scale.max() <= MAX_GRIP):
             raise InputError(f"expected values above 0 and up to {MAX_GRIP:g}", place="grip")
         rows[:, _MOST] = np.interp(2 * MAX_GRIP * nodes + scale, self._cap_keys, self._caps)
@@ -172,7 +178,7 @@ class SpeedProfiler:
             np.minimum(rows[:, _MOST], most**2, out=rows[:, _MOST])
         places = index * step
         places[0] = distance
-        rows[0] += (distance / step - first) * (rows[1] - rows[0])
+        rows[0] += (distance / step - index[0]) * (rows[1] - rows[0])
         rows[0, _STEP], rows[1, _STEP] = 0, places[1] - distance
         return places, rows
 

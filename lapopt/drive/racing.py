@@ -17,7 +17,8 @@ from lapopt.drive.line import Line
 from lapopt.drive.obstacles import Obstacle
 from lapopt.drive.outcome import Outcome
 from lapopt.drive.outlines import least_clearance, least_gap
-from lapopt.drive.planner import Plan, Planner
+from lapopt.drive.plan import Plan
+from lapopt.drive.planner import Planner
 from lapopt.drive.profile import SpeedProfiler
 from lapopt.drive.scenario import Other, Scenario, load_scenario
 from lapopt.drive.trajectory import Trajectory
@@ -72,20 +73,20 @@ class Course:
         self.track, self.envelope = problem.track, Envelope.of(problem.vehicle)
         width = float(np.median(self.track.edges.left - self.track.edges.right))
         self.line = Line.of(solve(problem, model="point-mass", margin=_MARGIN_SHARE * width))
-        self._profiler = SpeedProfiler(self.line, self.envelope)
+        self.profiler = SpeedProfiler(self.line, self.envelope)
         self._planners: dict[Any, Planner] = {}
 
     def run(self, scenario: Scenario, name: str = "scenario") -> Race:
         """The scenario's own `track` and `vehicle` are not read."""
         line, grip = self.line, self._grip(scenario)
-        clear = self._profiler.lap(1 - scenario.planner.reserve).speed
+        clear = self.profiler.lap(1 - scenario.planner.reserve).speed
         start = self._distance(scenario.start, "start")
         end = start + (scenario.distance or line.length)
         end = end if line.closed else min(end, line.length)
         speed = scenario.speed
         if speed is None:
             speed = float(
-                line.sample(self._profiler.lap((1 - scenario.planner.reserve) * grip).speed, start)
+                line.sample(self.profiler.lap((1 - scenario.planner.reserve) * grip).speed, start)
             )
         obstacles = [
             self._obstacle(x, k, clear, end - start) for k, x in enumerate(scenario.obstacles)

@@ -1,13 +1,19 @@
-"""Every candidate of a planning step, checked at a few points against edges and envelope."""
+"""All the candidates of a planning step, checked at a few points and put in order."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.drive.paths import DISTANCE, Paths, Point
+from lapopt.drive.paths import DISTANCE, POSE, Point
+from lapopt.drive.plan import Candidate, Situation
 from lapopt.drive.speed_samples import COUNT, SpeedSamples
 
 POINTS, FINE_POINTS = 30, 120
-_SPEED_WEIGHT, _EFFORT_WEIGHT, _HARM_WEIGHT = 100.0, 10.0, 100.0
+_SPEED_WEIGHT, _EFFORT_WEIGHT, _CLOSENESS_WEIGHT = 100.0, 10.0, 30.0
+# Harm is counted like a speed of impact, in m/s.
+_HARM_OF_EXCESS, _HARM_OF_CONTACT = 100.0, 10.0
+_BATCH = 150
 _CLEARANCE = Point._fields.index("clearance")
 
 
@@ -18,27 +24,64 @@ class Screening:
     coarse points, so each path is held against the edges there.
     """
 
-    def __init__(
-        self, paths: Paths, candidates: Array, samples: SpeedSamples, fine: Array, grip: Array
-    ) -> None:
+    def __init__(self, situation: Situation, paths: Array, samples: SpeedSamples, fine: Array):
+        self._situation, self._paths, self._samples = situation, paths, samples
         speeds = samples.all(POINTS)
-        rows = np.vstack([paths.rows(speeds, grip), fine])
-        followed = [paths.follow(path, rows) for path in candidates]
+        rows = np.vstack([situation.paths.rows(speeds, situation.grip), fine])
+        followed = situation.paths.follow_all(paths, rows)
         self._distance = speeds.distance
-        self._points = [x[:-FINE_POINTS].reshape(COUNT, POINTS, -1) for x in followed]
-        last = Point(*np.vstack([points[:, -1] for points in self._points]).T)
-
-        clearance = np.array([x[1 - FINE_POINTS :, _CLEARANCE] for x in followed])
+        self._points = followed[:-FINE_POINTS].reshape(COUNT, POINTS, -1, len(paths))
+        last = Point(*self._points[:, -1].transpose(1, 2, 0).reshape(len(Point._fields), -1))
+        clearance = followed[-FINE_POINTS:, _CLEARANCE].T
         reached = np.searchsorted(fine[1:-1, DISTANCE], speeds.distance[:, -1])
-        outside = np.maximum(-np.minimum.accumulate(clearance, axis=1)[:, reached], 0).ravel()
-        self.harm = _HARM_WEIGHT * (last.excess + outside / paths.line.width)
-        """Zero for a candidate that passes."""
-        slowness = np.tile(samples.costs(), len(candidates))
-        self.cost = _SPEED_WEIGHT * slowness + _EFFORT_WEIGHT * last.effort / POINTS
+        outside = _overstep(clearance / situation.paths.line.width)[:, reached].ravel()
+        self._harm = _HARM_OF_EXCESS * (last.excess + outside)
+        slowness = np.tile(samples.costs(), len(paths))
+        self._cost = _SPEED_WEIGHT * slowness + _EFFORT_WEIGHT * last.effort / POINTS
 
-    def select(self, chosen: Array) -> tuple[Array, Point]:
-        """The distances and the points of some candidates, which must be in rising order."""
+    def best(self) -> Iterator[Candidate]:
+        """Those that pass, from the cheapest on. The strides grow, as neighbours fail alike."""
+        passed = np.flatnonzero(self._harm == 0)
+        waiting, ranked, totals = passed[np.argsort(self._cost[passed])], passed[:0], np.zeros(0)
+        while len(waiting):
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
+            closeness, impact = self._encounters(batch)
+            ranked = np.append(ranked, batch[impact == 0])
+            totals = np.append(
+                totals, (self._cost[batch] + _CLOSENESS_WEIGHT * closeness)[impact == 0]
+            )
+            # Obstacles only add to a cost, so the dearer candidates can mostly be left unseen.
+            if len(waiting) and self._cost[waiting[0]] < totals.min(initial=np.inf):
+                continue
+            order = ranked[np.argsort(totals)]
+            yield from (self._candidate(order[2**k - 1]) for k in range(len(order).bit_length()))
+            ranked, totals = ranked[:0], totals[:0]
+
+    def least_harmful(self) -> Candidate:
+        """What the car can really do comes first, and then the gentlest impact."""
+        count = np.count_nonzero(self._harm == 0) + _BATCH
+        pool = np.argsort(self._harm)[:count]
+        impact = self._encounters(pool)[1]
+        harm = self._harm[pool] + impact + _HARM_OF_CONTACT * (impact > 0)
+        return self._candidate(pool[np.argmin(harm + 1e-6 * self._cost[pool])])
+
+    def _candidate(self, index: int) -> Candidate:
+        path, curve = divmod(index, COUNT)
+        return Candidate(self._paths[path], self._samples.one(curve, FINE_POINTS))
+
+    def _encounters(self, chosen: Array) -> tuple[Array, Array]:
+        if not self._situation.obstacles:
+            return np.zeros(len(chosen)), np.zeros(len(chosen))
         path, curve = np.divmod(chosen, COUNT)
-        parts = np.split(curve, np.searchsorted(path, np.arange(1, len(self._points))))
-        points = np.vstack([x[part] for x, part in zip(self._points, parts, strict=True)])
-        return self._distance[curve], Point(*np.moveaxis(points, -1, 0))
+        pose = (self._points[curve, :, k, path] for k in range(POSE))
+        return self._situation.encounters(self._distance[curve], *pose)
+
+
+def _overstep(clearance: Array) -> Array:
+    """How far each path has been past an edge so far, in road widths, from its second point on.
+
+    A car that is already out there is only asked to get little worse, or it could never return.
+    """
+    start = clearance[0, 0]
+    allowed = start - 0.02 if start < -1e-3 else 0.0
+    return np.maximum(allowed - np.minimum.accumulate(clearance[:, 1:], axis=1), 0)

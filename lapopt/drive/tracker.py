@@ -93,7 +93,7 @@ class Tracker:
             else SideForce(handling, self._steer_lag)
         )
         rate = min(4.0, 0.7 / self._pedal_lag)
-        self._position = Pid(0.3 * rate, 0.005 * rate**2, 0.3, tuning.step, 0.1 * tuning.headroom)
+        self._position = Pid(0.4 * rate, 0.005 * rate**2, 0.4, tuning.step, 0.1 * tuning.headroom)
         self._speed = Pid(rate, 0.1 * rate**2, 0.0, tuning.step, min(tuning.headroom, 0.03) * G)
 
     def step(self, time: float, state: CarState, trajectory: Trajectory) -> Command:

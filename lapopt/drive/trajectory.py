@@ -65,32 +65,35 @@ class Trajectory:
         return cls(time, distance, zero, zero, line.rate[nodes, 2], speeds, acceleration, slip_rate)
 
     def at_distance(self, distance: float) -> Waypoint:
-        return self._between(self._keys[1], distance)
+        return self._between(*self._locate(self._keys[1], distance))
 
     def at_time(self, time: float) -> Waypoint:
-        point = self._between(self._keys[0], time)
-        k = min(max(bisect_right(self._keys[0], time), 1), len(self.time) - 1)
-        first, last = self._rows[k - 1], self._rows[k]
-        mean = first[5] + last[5]
-        if not (first[0] < time < last[0] and mean > 0):
-            return point
-        # The speed changes evenly between waypoints, so the distance does not.
-        share = (time - first[0]) / (last[0] - first[0]) * (first[5] + point.speed) / mean
-        place = self.at_distance(first[1] + share * (last[1] - first[1]))
-        return place._replace(time=time, speed=point.speed)
+        first, second, share = self._locate(self._keys[0], time)
+        # The speed changes evenly in time between waypoints, so the distance does not.
+        speed = first.speed + share * (second.speed - first.speed)
+        covered = share * (first.speed + speed) / (first.speed + second.speed or 1)
+        return self._between(first, second, covered)
 
     @cached_property
-    def _rows(self) -> list[list[float]]:
-        return np.column_stack([getattr(self, name) for name in Waypoint._fields]).tolist()
+    def _rows(self) -> list[Waypoint]:
+        columns = [getattr(self, name).tolist() for name in Waypoint._fields]
+        return list(map(Waypoint._make, zip(*columns, strict=True)))
 
     @cached_property
     def _keys(self) -> tuple[list[float], list[float]]:
         return self.time.tolist(), self.distance.tolist()
 
-    def _between(self, keys: list[float], key: float) -> Waypoint:
+    def _locate(self, keys: list[float], key: float) -> tuple[Waypoint, Waypoint, float]:
         k = bisect_right(keys, key)
         if k in (0, len(keys)):
-            return Waypoint(*self._rows[max(k - 1, 0)])
-        share = (key - keys[k - 1]) / (keys[k] - keys[k - 1])
-        pairs = zip(self._rows[k - 1], self._rows[k], strict=True)
-        return Waypoint(*[a + share * (b - a) for a, b in pairs])
+            end = self._rows[max(k - 1, 0)]
+            return end, end, 0.0
+        return self._rows[k - 1], self._rows[k], (key - keys[k - 1]) / (keys[k] - keys[k - 1])
+
+    @staticmethod
+    def _between(first: Waypoint, second: Waypoint, share: float) -> Waypoint:
+        """At this share of the distance, along which it is V² that changes evenly."""
+        point = Waypoint(*[a + share * (b - a) for a, b in zip(first, second, strict=True)])
+        speed = math.sqrt((1 - share) * first.speed**2 + share * second.speed**2)
+        elapsed = share * (first.speed + second.speed) / (first.speed + speed or 1)
+        return point._replace(time=first.time + elapsed * (second.time - first.time), speed=speed)

@@ -12,17 +12,24 @@
    A pivot's ints are: size, count, its two variables, count variables, count, size. Its reals are
    the inverse of the block (1 or 3), then count multipliers for each of its variables. */
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { BAD_CALL = -1, INTS_FULL = -3, REALS_FULL = -4, SINGULAR = -5, HEADER = 2 };
+/* A pivot is taken alone only if it is this many times its link to a waiting equation. */
+#define ALONE 1e3
 #define ZERO 1e-25
 /* Delayed pivots are tried again once this many more have gathered. */
 #define RETRY_AFTER 6
 #define MOST_OUTSIDE 64
+/* The start line's influence fades along the lap, and is dropped once it is this small. */
+#define FADED 1e-30
+/* A row takes the updates of up to this many pivots at once, a strip at a time in registers. */
+enum { PANEL = 24, STRIP = 32 };
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define VECTORISED __attribute__((flatten, target_clones("avx2", "default")))
+#define VECTORISED __attribute__((flatten, target_clones("avx512f", "avx2", "default")))
 #else
 #define VECTORISED
 #endif
@@ -30,9 +37,17 @@ enum { BAD_CALL = -1, INTS_FULL = -3, REALS_FULL = -4, SINGULAR = -5, HEADER = 2
 static _Thread_local const int *given_order;
 static _Thread_local int given_size;
 
+/* What is still to be subtracted from a row, from column `from` on: multiples of panel rows. */
 typedef struct {
-  double *values;             /* capacity x capacity, both triangles */
-  double *first, *second;     /* the pivot's rows */
+  int count, from, pivots[PANEL];
+  double multipliers[PANEL];
+} Debt;
+
+typedef struct {
+  void *memory;
+  double *values;             /* capacity x capacity, both triangles, then the panel */
+  Debt *debts;                /* one for each slot */
+  int in_panel;               /* the rows of the latest pivots */
   int *variable, *pending;    /* the variable in each slot or -1; the fully summed slots */
   int *touched, *slot;        /* scratch; the slot of each variable or -1 */
   int capacity, top, waiting, negatives, status;
@@ -42,19 +57,52 @@ typedef struct {
 
 static double *row(const Front *f, int slot) { return f->values + (size_t)slot * f->capacity; }
 
+typedef double Four __attribute__((vector_size(32), may_alias));
+
+static void pay_strip(const Front *f, const Debt *debt, double *r, int from, const int width) {
+  Four sum[STRIP / 4], *target = (Four *)(r + from);
+  for (int j = 0; j < width / 4; ++j) sum[j] = target[j];
+  for (int k = 0; k < debt->count; ++k) {
+    const Four *pivot = (Four *)(row(f, debt->pivots[k]) + from);
+    for (int j = 0; j < width / 4; ++j) sum[j] -= debt->multipliers[k] * pivot[j];
+  }
+  for (int j = 0; j < width / 4; ++j) target[j] = sum[j];
+}
+
+/* A row with its debt paid. */
+static double *current(const Front *f, int slot) {
+  Debt *debt = f->debts + slot;
+  double *r = row(f, slot);
+  if (!debt->count) return r;
+  int j = debt->from;
+  for (; j + STRIP - 8 < f->top; j += STRIP) pay_strip(f, debt, r, j, STRIP);
+  for (; j < f->top; j += 8) pay_strip(f, debt, r, j, 8);
+  debt->count = 0;
+  return r;
+}
+
+static void empty_panel(Front *f) {
+  for (int i = 0; i < f->top; ++i) current(f, i);
+  f->in_panel = 0;
+}
+
 static int grow(Front *f) {
-  int capacity = f->capacity ? 2 * f->capacity + 8 : 72;
-  size_t reals = (size_t)capacity * (capacity + 2);
-  double *values = calloc(1, reals * sizeof(double) + 3 * (size_t)capacity * sizeof(int));
-  if (!values) return 0;
-  int *variable = (int *)(values + reals);
+  /* An odd number of cache lines a row spreads a column over the whole cache. */
+  int capacity = f->capacity ? 2 * f->capacity + 8 : 88;
+  size_t reals = (size_t)capacity * (capacity + PANEL);
+  char *memory = calloc(1, 64 + reals * sizeof(double) + capacity * (sizeof(Debt) + 3 * sizeof(int)));
+  if (!memory) return 0;
+  double *values = (double *)(memory + 64 - (uintptr_t)memory % 64);
+  Debt *debts = (Debt *)(values + reals);
+  int *variable = (int *)(debts + capacity);
+  empty_panel(f);
   for (int i = 0; i < f->top; ++i) {
     memcpy(values + (size_t)i * capacity, row(f, i), f->top * sizeof(double));
     variable[i] = f->variable[i];
   }
   for (int i = 0; i < f->waiting; ++i) variable[capacity + i] = f->pending[i];
-  free(f->values);
-  f->values = values, f->first = values + reals - 2 * capacity, f->second = f->first + capacity;
+  free(f->memory);
+  f->memory = memory, f->values = values, f->debts = debts;
   f->variable = variable, f->pending = variable + capacity, f->touched = variable + 2 * capacity;
   f->capacity = capacity;
   return 1;
@@ -71,21 +119,25 @@ static int slot_of(Front *f, int variable) {
 }
 
 static double largest_except(const Front *f, int p, int q) {
-  double *r = row(f, p), at_p = r[p], at_q = r[q], even = 0, odd = 0;
+  /* Magnitudes order as their bits do, and a maximum of integers is vectorised. */
+  double *r = current(f, p), at_p = r[p], at_q = r[q], largest;
+  int64_t most = 0, bits;
   r[p] = r[q] = 0;
-  for (int j = 0; j < f->top; j += 2) {
-    even = fabs(r[j]) > even ? fabs(r[j]) : even;
-    odd = fabs(r[j + 1]) > odd ? fabs(r[j + 1]) : odd;
+  for (int j = 0, end = (f->top + 7) & ~7; j < end; ++j) {
+    memcpy(&bits, r + j, sizeof bits);
+    most = (bits & INT64_MAX) > most ? bits & INT64_MAX : most;
   }
   r[p] = at_p, r[q] = at_q;
-  return even > odd ? even : odd;
+  memcpy(&largest, &most, sizeof most);
+  return largest;
 }
 
-/* Move a pivot's row out of the front, and free its slot. */
-static void take(Front *f, int p, double *into) {
-  memcpy(into, row(f, p), f->top * sizeof(double));
-  memset(row(f, p), 0, f->top * sizeof(double));
-  for (int i = 0; i < f->top; ++i) row(f, i)[p] = 0;
+/* Move a pivot's current row to the panel, and free its slot. */
+static void take(Front *f, int p) {
+  double *restrict into = row(f, f->capacity + f->in_panel++), *restrict r = row(f, p);
+  for (int j = 0; j < f->capacity; ++j) into[j] = fabs(r[j]) < FADED ? 0 : r[j], r[j] = 0;
+  for (int i = 0, top = f->top; i < top; ++i) row(f, i)[p] = 0;
+  for (int k = 0; k < f->in_panel; ++k) row(f, f->capacity + k)[p] = 0;
   f->variable[p] = -1;
   for (int k = f->waiting - 1; k >= 0; --k)
     if (f->pending[k] == p) {
@@ -94,15 +146,14 @@ static void take(Front *f, int p, double *into) {
     }
 }
 
-static void subtract(Front *f, int count, const double *multipliers, const double *restrict pivot) {
-  const int top = f->top, *touched = f->touched;
+static void owe(Front *f, int count, const double *multipliers, int pivot) {
+  const int from = f->touched[0] & ~7;
   for (int k = 0; k < count; ++k) {
-    double *restrict r = row(f, touched[k]), m = multipliers[k];
-    if (m == 0) continue;
-    if (3 * count > top)
-      for (int j = 0; j < top; ++j) r[j] -= m * pivot[j];
-    else
-      for (int j = 0; j < count; ++j) r[touched[j]] -= m * pivot[touched[j]];
+    Debt *debt = f->debts + f->touched[k];
+    const int place = debt->count;
+    debt->from = place && debt->from < from ? debt->from : from;
+    debt->pivots[place] = pivot, debt->multipliers[place] = multipliers[k];
+    debt->count = place + (multipliers[k] != 0);
   }
 }
 
@@ -148,14 +199,15 @@ static int eliminate_outside(Front *f, int variable, int entries, const int *ent
 static void eliminate(Front *f, int p, int q) {
   int size = p == q ? 1 : 2, count = 0, *ints = f->ints;
   if (!has_room(f, f->top)) return;
+  if (f->in_panel + size > PANEL) empty_panel(f);
+  const int first = f->capacity + f->in_panel;
   double a = row(f, p)[p], b = row(f, p)[q], c = row(f, q)[q], *d = f->reals;
-  double *x = f->first, *y = size == 1 ? x : f->second, *l = d + 2 * size - 1;
+  double *x = row(f, first), *y = row(f, first + size - 1), *l = d + 2 * size - 1;
   ints[2] = f->variable[p], ints[3] = f->variable[q];
-  take(f, p, x);
-  if (size == 2) take(f, q, y);
-  x[p] = x[q] = y[p] = y[q] = 0;
-  for (int j = 0; j < f->top; ++j) {
-    f->touched[count] = j;
+  take(f, p);
+  if (size == 2) take(f, q);
+  for (int j = 0, top = f->top, *touched = f->touched; j < top; ++j) {
+    touched[count] = j;
     count += (x[j] != 0) | (y[j] != 0);
   }
   if (size == 1) {
@@ -170,24 +222,25 @@ static void eliminate(Front *f, int p, int q) {
       l[k] = d[0] * x[f->touched[k]] + d[1] * y[f->touched[k]];
       l[count + k] = d[1] * x[f->touched[k]] + d[2] * y[f->touched[k]];
     }
-    subtract(f, count, l + count, y);
+    owe(f, count, l + count, first + 1);
   }
-  subtract(f, count, l, x);
+  owe(f, count, l, first);
   for (int k = 0; k < count; ++k) ints[4 + k] = f->variable[f->touched[k]];
   close_record(f, size, count);
   while (f->top && f->variable[f->top - 1] < 0) --f->top;
 }
 
 static int try_pivot(Front *f, int p) {
-  const double *r = row(f, p), a = r[p];
-  if (fabs(a) > ZERO && fabs(a) >= f->threshold * largest_except(f, p, p))
-    return eliminate(f, p, p), !f->status;
+  const double *r = current(f, p), a = r[p];
   int q = -1;
   double b = 0;
   for (int k = 0; k < f->waiting; ++k)
     if (f->pending[k] != p && fabs(r[f->pending[k]]) > b) b = fabs(r[q = f->pending[k]]);
+  /* A variable that goes with a waiting equation keeps the block of the other equations zero. */
+  if (fabs(a) > ZERO && fabs(a) >= ALONE * b && fabs(a) >= f->threshold * largest_except(f, p, p))
+    return eliminate(f, p, p), !f->status;
   if (b <= ZERO) return 0;
-  double c = row(f, q)[q], determinant = fabs(a * c - b * b);
+  double c = current(f, q)[q], determinant = fabs(a * c - b * b);
   double beside_p = largest_except(f, p, q), beside_q = largest_except(f, q, p);
   if (!(determinant > 1e-10 * b * b) ||
       f->threshold * (fabs(c) * beside_p + b * beside_q) > determinant ||
@@ -260,7 +313,8 @@ VECTORISED EXPORT void ma27bd(const int *size, const int *nonzeros, const int *r
     row(&f, p)[p] += diagonal[variable];
     for (int k = first; k < first + entries; ++k) {
       int q = slot_of(&f, other[k]);
-      row(&f, q)[p] = row(&f, p)[q] += a[entry[k]];
+      row(&f, p)[q] += a[entry[k]];
+      if (q != p) row(&f, q)[p] += a[entry[k]];
     }
     f.pending[f.waiting++] = p;
     try_pivot(&f, p);
@@ -271,7 +325,7 @@ VECTORISED EXPORT void ma27bd(const int *size, const int *nonzeros, const int *r
   }
   while (!f.status && f.waiting)
     if (!retry_delayed(&f) && !f.status) f.status = SINGULAR;
-  free(f.values);
+  free(f.memory);
   /* IPOPT replaces iw when either array is full. */
   keep[2 * n] = f.status != INTS_FULL && f.status != REALS_FULL;
   memset(info, 0, 20 * sizeof(int));

@@ -67,6 +67,18 @@ def with_grip(track: Track, source: Any) -> Track:
     return replace(track, grip=frozen(_road_columns(track, s, lanes - 1)))
 
 
+def graded(track: Track) -> Track:
+    """The track with its grip blurred right across the road.
+
+    Within a slippery lane nothing points an optimiser to the better one beside it. Here it does.
+    """
+    if track.grip is None:
+        return track
+    lanes = track.grip[:, 2:].reshape(-1, 2, LANES)
+    blurred = gaussian_filter1d(lanes, LANES / 3, mode="nearest").reshape(len(lanes), -1)
+    return replace(track, grip=frozen(np.hstack([track.grip[:, :2], blurred])))
+
+
 def _from_patches(track: Track, patches: Sequence[Patch], s: Array, across: Array) -> Array:
     """Where patches overlap, the later one counts."""
     factors = np.ones((len(s), len(across)))

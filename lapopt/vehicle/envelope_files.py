@@ -11,8 +11,6 @@ from lapopt.track.readers.table import read_table
 from lapopt.vehicle.physics import G
 
 _MAX_AXIS = 1000
-_KEPT_SPEEDS, _KEPT_VERTICALS = 25, 8
-_SMOOTHING = 3.0
 
 
 def read_tyre_limits(path: Path, present: dict[str, Any]) -> dict[str, Any]:
@@ -56,19 +54,19 @@ def _by_speed(path: Path, *names: str) -> tuple[Array, list[Array]]:
 
 def _read_folder(folder: Path) -> dict[str, Any]:
     speeds, verticals = (_read_array(folder, name) for name in ("v_list", "g_list"))
-    rows, columns = _spread(len(speeds), _KEPT_SPEEDS), _spread(len(verticals), _KEPT_VERTICALS)
     braking, engine, lateral, exponent = (
-        _smoothed(_read_array(folder, name, (len(speeds), len(verticals))))[rows][:, columns]
+        _read_array(folder, name, (len(speeds), len(verticals)))
         for name in ("ax_min", "ax_max", "ay_max", "gg_exponent")
     )
     tyres = {"braking": np.abs(braking), "lateral": np.abs(lateral)}
-    others, verticals = {"engine": engine, "exponent": exponent.clip(1, 4)}, verticals[columns]
+    # Fitted exponents overshoot their bound of 1 by a rounding error.
+    others = {"engine": engine, "exponent": exponent.round(6)}
     if verticals[0] > 0:
         # Holding the tyres' limits below the table would let the car corner in the air.
         verticals = np.append(0.0, verticals)
         tyres = {name: np.pad(x, ((0, 0), (1, 0))) for name, x in tyres.items()}
         others = {name: np.pad(x, ((0, 0), (1, 0)), "edge") for name, x in others.items()}
-    tables = {"speeds": speeds[rows], "verticals": verticals, **tyres, **others}
+    tables = {"speeds": speeds, "verticals": verticals, **tyres, **others}
     return {name: x.tolist() for name, x in tables.items()} | {"traction": None}
 
 
@@ -87,15 +85,3 @@ def _read_array(folder: Path, name: str, shape: tuple[int, int] | None = None) -
         size = f"{shape[0]} × {shape[1]}" if shape else f"2 to {_MAX_AXIS}"
         raise InputError(f"expected {size} finite numbers", path)
     return values
-
-
-def _spread(count: int, most: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
-
-
-def _smoothed(table: Array) -> Array:
-    """Penalise third differences along both axes, which leaves a quadratic table as it is."""
-    for _ in range(2):
-        roughness = np.diff(np.eye(len(table)), 3, axis=0)
-        table = np.linalg.solve(np.eye(len(table)) + _SMOOTHING * roughness.T @ roughness, table).T
-    return table

@@ -7,6 +7,9 @@ import numpy as np
 
 from lapopt.arrays import Expr
 
+# As a share of a table's span.
+_WIDEST_CORNER = 1 / 16
+
 
 def hinge(x: Expr, width: Expr) -> Expr:
     """max(x, 0), twice differentiable, and exact outside ±width."""
@@ -22,13 +25,14 @@ def clamped(x: Expr, lower: float, upper: float, width: float) -> Expr:
 def weights(x: Expr, knots: Sequence[float], extend: bool = False) -> Expr:
     """The weight of each knot's value at x.
 
-    A corner is rounded half way to the nearer of its neighbours. Beyond the ends a table holds,
+    A corner is rounded at most half way to the nearer of its neighbours. Beyond the ends a table holds,
     or with `extend` keeps its slope.
     """
     if len(knots) == 1:
         return ca.DM(1.0)
     gaps = np.diff(knots)
     widths = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 2
+    widths = widths.clip(0, _WIDEST_CORNER * gaps.sum())
     hinges = hinge(x - ca.DM(knots), ca.DM(widths))
     if extend:
         hinges = ca.vertcat(x - knots[0], hinges[1:-1, :], 0)

@@ -21,8 +21,8 @@ _MOST_PASSES = 8
 _SPARE = 5e-4
 
 
-def least_curvature_lap(task: Task, drive: Callable[[Array], Lap]) -> Lap:
-    """`drive(w)` solves a lap along w. Raises SolveError if no line leaves the car room.
+def least_curvature_lap(task: Task, drive: Callable[[Array, Lap | None], Lap]) -> Lap:
+    """`drive(w, guess)` solves a lap along w. Raises SolveError if the car finds no room.
 
     How far the car's corners swing out depends on the line and on the side slip, so the room for
     its centre shrinks until they clear the edges: first by geometry alone, then by solved laps.
@@ -33,9 +33,10 @@ def least_curvature_lap(task: Task, drive: Callable[[Array], Lap]) -> Lap:
     for _ in range(2):
         w, yaw = _straightest(task.track, room)
         room = _narrowed(room, corridor.gaps(w, yaw, NEAR_EDGE * corridor.width), w, spare)
+    lap = None
     for number in range(_MOST_PASSES):
         w = _straightest(task.track, room)[0]
-        lap = drive(w)
+        lap = drive(w, lap)
         gaps = corridor.gaps(*pose(task, lap.trajectory), NEAR_EDGE * corridor.width)
         if gaps.clearance.min() >= 0:
             return lap
@@ -44,7 +45,7 @@ def least_curvature_lap(task: Task, drive: Callable[[Array], Lap]) -> Lap:
 
 
 def _straightest(track: Track, room: Array) -> tuple[Array, Array]:
-    """w and the heading relative to the anchor, of the least curved line in room = (right, left)."""
+    """w and yaw of the least curved line within room = (right, left)."""
     s, (right, left) = track.edges.s, room
     if (left <= right).any():
         raise _no_room(track, s[np.argmin(left - right)])

@@ -50,21 +50,23 @@ def solve_on_line(
     if problem.model is None and "point-mass" in getattr(problem.vehicle, "models", ()):
         problem = replace(problem, model="point-mass")
 
-    def drive(w: Array) -> Lap:
+    def drive(w: Array, guess: Lap | None = None) -> Lap:
         _refuse_too_tight(problem, w)
-        return solve(replace(problem, line=(problem.track.edges.s, w)), progress=progress)
+        return solve(
+            replace(problem, line=(problem.track.edges.s, w)), guess=guess, progress=progress
+        )
 
     if isinstance(line, str) and line.lower() == MINIMUM_CURVATURE:
         lap, record = least_curvature_lap(problem.task(), drive), {"kind": MINIMUM_CURVATURE}
     else:
-        w, fit = _given(problem.track, line)
+        w, fit = _given(problem.track, line, problem.task().start_speed is None)
         lap, record = drive(w), {"kind": "given", **fit}
     extra = {"line": record, "solve_time_s": time.perf_counter() - began}
     return replace(lap, summary={**lap.summary, **extra})
 
 
 def _refuse_too_tight(problem: Problem, w: Array) -> None:
-    """No speed is low enough for a bend beyond the steering lock, and the solver is slow to see it."""
+    """No speed suits a bend beyond the steering lock, which the solver is slow to find out."""
     track, s = problem.track, problem.track.edges.s
     points, least = track.position(s, w), problem.task().model.min_turn_radius
     bend = np.abs(turns(points, False)[1:] * np.cos(track.bank(s[1:]))) / norm(
@@ -79,10 +81,10 @@ def _refuse_too_tight(problem: Problem, w: Array) -> None:
         raise SolveError(cause, "steering lock", worst)
 
 
-def _given(track: Track, line: PathLike | ArrayLike) -> tuple[Array, dict[str, Any]]:
+def _given(track: Track, line: PathLike | ArrayLike, flying: bool) -> tuple[Array, dict[str, Any]]:
     if not isinstance(line, str | os.PathLike):
-        return fit_line(track, line)
+        return fit_line(track, line, flying)
     try:
-        return fit_line(track, read_line(line, track))
+        return fit_line(track, read_line(line, track), flying)
     except InputError as error:
         raise InputError(error.cause, line, error.place) from error

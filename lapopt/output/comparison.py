@@ -42,7 +42,7 @@ def cautions(lap: Lap) -> list[str]:
     found = []
     if lap.summary["status"] != "optimal":
         found.append(f"did not meet its tolerance: its time may be {lap.error:.3f} s off")
-    if (clearance := lap.summary["min_clearance_m"]) < 0:
+    if (clearance := lap.summary["min_clearance_m"]) < -5e-4:
         found.append(f"takes the car {-clearance:.3f} m beyond the edge of the track")
     return found
 
@@ -69,9 +69,9 @@ def stations(lap: Lap, reference: Lap) -> Array:
 
 
 def along(lap: Lap, reference: Lap, channel: str, s: Array) -> Array:
-    """A channel of `lap` at the reference's distances. Beyond its ends, a flying lap repeats."""
+    """A channel of `lap` at the reference's distances. Beyond its ends, the lap repeats."""
     length = reference["s"][-1]
-    laps = np.where((s < 0) | (s > length), np.floor(s / length), 0) * lap.layout.mesh.periodic
+    laps = np.where((s < 0) | (s > length), np.floor(s / length), 0)
     values = np.interp(s - laps * length, stations(lap, reference), lap[channel])
     return values + laps * lap.time if channel == "t" else values
 

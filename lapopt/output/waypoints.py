@@ -65,18 +65,18 @@ def waypoints(lap: Lap, step: float | None = None, time_step: float | None = Non
     """
     if (step is None) == (time_step is None):
         raise InputError("give either a step in metres or a time step in seconds, not both")
-    offset, stations = _smooth_offset(lap), lap.track.edges.s
+    offset = _smooth_offset(lap)
     line, along = _by_distance(lap, offset)
+    timing = _Timing(lap, offset, along)
     if step is not None:
         distance = np.linspace(0, line.span, round(_count(line.span, step, "step", "m")) + 1)
-        s = np.interp(distance, along, stations)
-        t, v = _time_at(lap, s)
+        t, v = timing.at_distance(distance)
     else:
         assert time_step is not None
         count = np.ceil(_count(lap.time, time_step, "time step", "s") - 1e-3)
         t = np.append(np.arange(count) * time_step, lap.time)
-        s, v = _station_at(lap, t)
-        distance = np.interp(s, stations, along)
+        distance, v = timing.at_time(t)
+    s = np.interp(distance, along, lap.track.edges.s)
     here, w = frame(line, distance), offset(s)[:, 0]
     position = np.column_stack([here.point, lap.track.position(s, w)[:, 2]])
     heading = np.arctan2(here.tangent[:, 1], here.tangent[:, 0])
@@ -118,21 +118,34 @@ def _by_distance(lap: Lap, offset: Spline) -> tuple[Spline, Array]:
     return basis.fit(along, anchor.offset(w)), along
 
 
-def _time_at(lap: Lap, s: Array) -> tuple[Array, Array]:
-    """t and v, with the acceleration constant between samples, which also holds from rest."""
-    k, share = _between(lap["s"], s)
-    first, last = lap["v"][k], lap["v"][k + 1]
-    v = np.sqrt(first**2 + share * (last**2 - first**2))
-    elapsed = share * (first + last) / np.maximum(first + v, 1e-12)
-    return lap["t"][k] + elapsed * np.diff(lap["t"])[k], v
+class _Timing:
+    """Time and speed along the smooth line, with the acceleration constant between stations.
 
+    Times follow from the line and the speeds, so that all three agree, and end at the lap time.
+    """
 
-def _station_at(lap: Lap, t: Array) -> tuple[Array, Array]:
-    """s and v: the inverse of `_time_at`."""
-    k, elapsed = _between(lap["t"], t)
-    first, last = lap["v"][k], lap["v"][k + 1]
-    v = first + elapsed * (last - first)
-    return lap["s"][k] + elapsed * (first + v) / (first + last) * np.diff(lap["s"])[k], v
+    def __init__(self, lap: Lap, offset: Spline, along: Array) -> None:
+        s, self.distance = lap.track.edges.s, along
+        self.v = np.sqrt(np.interp(s, lap["s"], lap["v"] ** 2))
+        climb = np.diff(lap.track.position(s, offset(s)[:, 0])[:, 2])
+        elapsed = np.cumsum(np.hypot(np.diff(along), climb) / (self.v[1:] + self.v[:-1]))
+        self.t = np.append(0, elapsed / elapsed[-1] * lap.time)
+
+    def at_distance(self, distance: Array) -> tuple[Array, Array]:
+        """t and v."""
+        k, share = _between(self.distance, distance)
+        first, last = self.v[k], self.v[k + 1]
+        v = np.sqrt(first**2 + share * (last**2 - first**2))
+        elapsed = share * (first + last) / np.maximum(first + v, 1e-12)
+        return self.t[k] + elapsed * np.diff(self.t)[k], v
+
+    def at_time(self, t: Array) -> tuple[Array, Array]:
+        """The distance and v."""
+        k, elapsed = _between(self.t, t)
+        first, last = self.v[k], self.v[k + 1]
+        v = first + elapsed * (last - first)
+        share = elapsed * (first + v) / (first + last)
+        return self.distance[k] + share * np.diff(self.distance)[k], v
 
 
 def _between(grid: Array, values: Array) -> tuple[Array, Array]:

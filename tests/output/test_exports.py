@@ -35,7 +35,7 @@ def race_line(path, name):
     return rows[:, 7], *(rows[:, :2] + rows[:, 6:7] * rows[:, 4:6]).T, *rows[:, 8:].T
 
 
-def check_conventions(path, name, heading_error, curvature_share):
+def check_conventions(path, name, heading_error, curvature_share, length_share):
     """One reading of a format, which must fit both its published sample and our export."""
     s, x, y, heading, curvature, _, _ = race_line(path, name)
     chord = np.arctan2(np.diff(y), np.diff(x))
@@ -45,7 +45,7 @@ def check_conventions(path, name, heading_error, curvature_share):
     assert low - 1e-7 <= heading.min() and heading.max() <= high + 1e-7
     assert np.abs(wrapped(between + zero - chord)).max() < heading_error
     assert np.abs(bend - curvature[1:-1]).max() < curvature_share * np.abs(curvature).max()
-    assert np.diff(s) == pytest.approx(np.hypot(np.diff(x), np.diff(y)), rel=0.02)
+    assert np.diff(s) == pytest.approx(np.hypot(np.diff(x), np.diff(y)), rel=length_share)
     assert (s[0], x[-1], y[-1]) == pytest.approx((0, x[0], y[0]), abs=1e-6)
 
 
@@ -71,14 +71,14 @@ def test_layout_and_conventions_are_those_of_the_sample(name, car, reference_dat
     assert own[2] == theirs[2]
     assert [line[0] == "#" for line in own[:4]] == [line[0] == "#" for line in theirs[:4]]
     assert len({re.sub(r"-?\d+\.\d{7}", "N", lines[5]) for lines in (own, theirs)}) == 1
-    check_conventions(sample, name, heading_error=0.08, curvature_share=0.4)
+    check_conventions(sample, name, heading_error=0.08, curvature_share=0.4, length_share=0.04)
     check_road(sample) if name == "ltpl" else check_acceleration(sample, name)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_heading_curvature_and_acceleration_agree_with_the_points(name, car, tmp_path):
     path = car.export(tmp_path / "line.csv", name, step=0.5)
-    check_conventions(path, name, heading_error=3e-4, curvature_share=0.01)
+    check_conventions(path, name, heading_error=3e-4, curvature_share=0.01, length_share=2e-4)
     check_acceleration(path, name)
     s, *_, v, _ = race_line(path, name)
     assert (2 * np.diff(s) / (v[1:] + v[:-1])).sum() == pytest.approx(car.time, rel=1e-3)
@@ -113,7 +113,7 @@ def test_by_time_from_rest(standing, tmp_path):
     assert (table.t_s.iloc[-1], table.v_mps[0]) == pytest.approx((standing.time, 0), abs=1e-6)
     steps = np.linalg.norm(np.diff(table[["x_m", "y_m", "z_m"]], axis=0), axis=1)
     speeds = table.v_mps.rolling(2).mean()[1:]
-    assert (steps / np.diff(table.t_s))[:-1] == pytest.approx(speeds[:-1], rel=0.01, abs=0.03)
+    assert (steps / np.diff(table.t_s))[:-1] == pytest.approx(speeds[:-1], rel=1e-3, abs=5e-3)
 
 
 @pytest.fixture

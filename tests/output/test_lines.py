@@ -101,6 +101,19 @@ def test_any_spacing_start_and_overlap_give_the_same_line(name, seed):
     assert fit_line(track, rows)[0] == pytest.approx(w(track.edges.s), abs=0.15)
 
 
+def test_ends_that_miss_each_other_are_eased_together(ring):
+    spiral = circle(1, 300) * np.linspace(49.5, 50.5, 300)[:, None]
+    lap = lapopt.solve_on_line(ring.problem, line=spiral)
+    assert lap.summary["line"]["max_moved_m"] == pytest.approx(0.5, abs=0.02)
+    assert lap.time == pytest.approx(2 * np.pi * np.sqrt(50 / 9.81), rel=0.03)
+
+
+def test_after_a_standing_start_the_line_need_not_close(club):
+    s = club.edges.s
+    w = np.mean(club.edges.at(s), axis=0) + np.linspace(-2, 2, len(s))
+    assert fit_line(club, club.position(s, w), flying=False)[0] == pytest.approx(w, abs=0.02)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -49,8 +49,8 @@ MAP = "document.getElementById('map')"
 def on_screen(page, plot, x, y):
     return page.value(
         f"""(() => {{
-        const box = {plot}.getBoundingClientRect(), {{xaxis, yaxis}} = {plot}._fullLayout;
-        return [box.left + xaxis._offset + xaxis.d2p({x}), box.top + yaxis._offset + yaxis.d2p({y})];
+        const {{left, top}} = {plot}.getBoundingClientRect(), {{xaxis, yaxis}} = {plot}._fullLayout;
+        return [left + xaxis._offset + xaxis.d2p({x}), top + yaxis._offset + yaxis.d2p({y})];
         }})()"""
     )
 

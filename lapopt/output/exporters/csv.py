@@ -12,7 +12,9 @@ STEP = 1.0
 
 def write(path: Path, points: Waypoints) -> None:
     lap = points.lap
-    channels = lap.at(points.s) | dict(zip("xyz", points.position.T, strict=True))
+    channels = lap.at(points.s.clip(max=lap["s"][-1])) | dict(
+        zip("xyz", points.position.T, strict=True)
+    )
     channels |= {"t": points.t, "w": points.w, "v": points.v}
     if "gear" in lap:
         channels["gear"] = lap["gear"][np.searchsorted(lap["s"][1:], points.s, "right")]

@@ -48,7 +48,9 @@ def _chart(axes: Any, chart: Chart) -> None:
         axes.set_axis_off()
     if chart.is_3d:
         spans = [np.ptp(limits) for limits in np.reshape(axes.get_w_lims(), (3, 2))]
-        axes.set_box_aspect(np.maximum(spans, 1e-3 * max(spans)), zoom=1.35)
+        axes.set_box_aspect(np.maximum(spans, 1e-3 * max(spans)), zoom=1.2)
+        for artist in axes.get_children():
+            artist.set(clip_on=False, in_layout=False)
     elif chart.equal_scales:
         axes.set_aspect("equal", adjustable="datalim")
     if chart.bands:

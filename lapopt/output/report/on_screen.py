@@ -101,7 +101,7 @@ def _layout(chart: Chart) -> Json:
         layout |= {"hovermode": "x"}
     if chart.bands:
         y |= {"range": [chart.bands + 0.5, 0.5], "dtick": 1, "showticklabels": chart.bands > 1}
-        layout |= {"showlegend": True, "height": 84 + 18 * chart.bands}
+        layout |= {"showlegend": True, "height": 92 + 18 * chart.bands}
     return layout
 
 
@@ -121,7 +121,7 @@ def _scene(chart: Chart) -> Json:
 
 def _bars(bars: Bars) -> Json:
     rows, values = list(range(len(bars.names))), np.asarray(bars.values, dtype=float)
-    trace = {"type": "bar", "orientation": "h", "x": numbers(values), "y": rows}
+    trace: Json = {"type": "bar", "orientation": "h", "x": numbers(values), "y": rows}
     trace["marker"] = {"color": [colour(int(value > 0)) for value in values]}
     if bars.errors is not None:
         trace["error_x"] = {"array": numbers(bars.errors), "thickness": 1}

@@ -33,7 +33,7 @@ function prepareTrace(div, layout) {
   const line = { width: 1, dash: "dot", color: "#aab0ba" };
   div.classList.add("along");
   alongLap.push(div);
-  layout.margin = { l: 62, r: 10, t: 24, b: stacked ? 18 : 38 };
+  layout.margin = { l: 62, r: 10, t: 24, b: stacked ? 24 : 38 };
   Object.assign(layout.xaxis, { range: [0, overlay.s.at(-1)], automargin: false, showgrid: false });
   layout.xaxis.hoverformat = ".0f";
   layout.shapes = bends.map(({ apex }) => (
@@ -42,7 +42,9 @@ function prepareTrace(div, layout) {
   layout.xaxis.title = {};
   if (div === document.querySelector("#traces .plot")) {
     layout.xaxis.tickvals = bends.map((bend) => bend.apex);
-    layout.xaxis.ticktext = bends.map((bend) => bend.name);
+    // Every other name goes a line lower, so that those of a chicane do not collide.
+    layout.xaxis.ticktext = bends.map((bend, index) => (index % 2 ? "<br>" : "") + bend.name);
+    layout.margin.b = 32;
     layout.xaxis.tickangle = 0;
     layout.xaxis.tickfont = { size: 9.5 };
   }

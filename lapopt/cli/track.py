@@ -20,7 +20,7 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
 Sources = Annotated[
     list[str],
     typer.Argument(
-        metavar="TRACK [FILE]...",
+        metavar="TRACK",
         help="A name or a file; then the second edge or a point cloud, if there is one.",
     ),
 ]
@@ -30,7 +30,7 @@ Closed = Annotated[bool | None, _option("Detected unless given.", "--closed/--op
 Columns = Annotated[str | None, _option("For a table without a header.", metavar="NAME,...")]
 Heights = Annotated[bool | None, _option("Use GPS heights, or none.", "--heights/--no-heights")]
 LapNumber = Annotated[int | None, _option("The lap of a log.", "--lap", metavar="N")]
-Direction = Annotated[str | None, _option("clockwise or anticlockwise.")]
+Direction = Annotated[str | None, _option("clockwise or anticlockwise.", metavar="WORD")]
 Reverse = Annotated[bool | None, _option("Drive the other way.", "--reverse")]
 Start = Annotated[str | None, _option("Move the start line.", metavar="S|X,Y")]
 Stretch = Annotated[str | None, _option("Keep only these metres.", "--section", metavar="FROM:TO")]

@@ -66,6 +66,9 @@ def _refuse_misplaced(points: Array, closed: bool, width: float) -> None:
     bends = turns(points, closed)
     advice = "check this point and the order of the points"
     _refuse_at(np.abs(bends) > MAX_TURN, points, f"the line doubles back on itself; {advice}")
+    steps = norm(chords(points, closed))
+    far = (steps > 20 * (steps.sum() - steps)) & (len(points) > 8)
+    _refuse_at(far, points, f"the next point is far from all the others, or this one is; {advice}")
     before, after = (np.roll(points[:, :2], by, axis=0) for by in (1, -1))
     zigzag = np.maximum(np.roll(bends, 1) * bends, np.roll(bends, -1) * bends) < -0.2
     jut = distance_to_segments(points[:, :2], before, after)

@@ -21,6 +21,7 @@ from lapopt.track.relief import smooth_relief
 from lapopt.track.survey import (
     ACROSS,
     CORNER,
+    MAX_WIDENING,
     RUNGS_PER_WIDTH,
     Survey,
     checked_rows,
@@ -28,8 +29,6 @@ from lapopt.track.survey import (
     trimmed,
     with_height,
 )
-
-MAX_WIDENING = 8
 
 
 def survey_traced_edges(first: Array, second: Array, closed: bool | None = None) -> Survey:

@@ -18,6 +18,7 @@ RUNGS_PER_WIDTH = 24
 LOOP_REACH = 5 * RUNGS_PER_WIDTH
 CORNER = np.radians(95)
 MAX_RUNGS = 2_000_000
+MAX_WIDENING = 8
 MAX_COORDINATE = 1e8
 MAX_BANK = np.radians(60)
 # Where heights are given along a rung, from right (0) to left (1): four points fix a cubic.
@@ -62,9 +63,8 @@ def survey_centreline(
 ) -> Survey:
     """A centre line with plan widths to each side. A positive `bank` (rad) raises the left edge."""
     rows = checked_rows(x, y, 0.0 if z is None else z, right, left, 0.0 if bank is None else bank)
-    _refuse(rows[:, 3] + rows[:, 4] <= 0, rows, "the two widths must add up to more than zero")
     _refuse(np.abs(rows[:, 5]) > MAX_BANK, rows, "the banking exceeds 60°; give it in radians")
-    width = float(np.median(rows[:, 3] + rows[:, 4]))
+    width = _typical_width(rows[:, 3] + rows[:, 4], rows)
     rows, closed, moved = _one_clean_pass(rows, width, closed)
     refuse_jumps(rows, width, rough)
     scale = line_scale(rows, closed, width)
@@ -83,6 +83,17 @@ def survey_centreline(
     edges = _edges_through(left_edge, right_edge, fine)
     error = None if moved is None else moved[places.chord]
     return Survey(*edges, closed, scale, relief, origin=centre[0], plan_error=error)
+
+
+def _typical_width(widths: Array, rows: Array) -> float:
+    typical = float(np.median(widths))
+    _refuse(widths <= 0, rows, "the road has no width; the two widths must add up to more than 0")
+    _refuse(
+        widths > MAX_WIDENING * typical,
+        rows,
+        f"the road is over {MAX_WIDENING} times its usual width",
+    )
+    return typical
 
 
 def _one_clean_pass(
@@ -118,8 +129,7 @@ def survey_edge_pairs(
     """Facing points of the two edges, as rows of (x, y) or (x, y, z)."""
     rows = checked_rows(*with_height(left).T, *with_height(right).T)
     middle, rung = (rows[:, :3] + rows[:, 3:]) / 2, rows[:, :3] - rows[:, 3:]
-    _refuse(norm(rung) == 0, rows, "the two edges meet")
-    width = float(np.median(norm(rung)))
+    width = _typical_width(norm(rung), rows)
     keep, closed = settle_ends(middle, width, closed)
     rows, middle, step = rows[keep], middle[keep], chords(middle[keep], closed)
     if cross(step, rung[keep][: len(step)]).sum() < 0:

@@ -3,12 +3,14 @@
 import json
 import random
 import re
+import zipfile
 
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
 
+from benchmarks.track_cloud import write_las
 from lapopt import InputError, load_track
 from lapopt.files import bundled
 
@@ -40,6 +42,14 @@ FILES = {
     "pairs.csv": (
         lines(
             np.hstack([ring(36), ring(44)]), "{0},{1},{3},{4}", "left_x,left_y,right_x,right_y\n"
+        ),
+        {},
+    ),
+    "ribbon.csv": (
+        lines(
+            np.column_stack([ring(40), np.radians(np.arange(90, 450, 15))]),
+            "{},{},{},{},0,0.1,-4,4",
+            "x_m,y_m,z_m,theta_rad,mu_rad,phi_rad,w_tr_right_m,w_tr_left_m\n",
         ),
         {},
     ),
@@ -99,3 +109,28 @@ def test_damage_gives_a_valid_track_or_a_clear_error(write, tmp_path, name):
             assert error.file is not None
         else:
             assert json.loads(json.dumps(summary, allow_nan=False))["injectivity_margin"] > 1
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.kmz", "map.png", "a.las", "a.laz", "a.xyz"])
+def test_cut_or_garbled_bytes_give_a_track_or_a_clear_error(write, tmp_path, name):
+    path, radius = tmp_path / name, np.hypot(*np.ogrid[-40:40, -40:40])
+    strip = load_track(write("strip.csv", "x,y,width\n0,0,8\n40,0,8"))
+    strip.save(tmp_path / "a.npz")
+    with zipfile.ZipFile(tmp_path / "a.kmz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("doc.kml", FILES["edges.kml"][0])
+    Image.fromarray((np.abs(radius - 27) < 8).astype(np.uint8) * 255).save(tmp_path / "map.png")
+    cloud = np.random.default_rng(0).uniform([0, -4, 0], [40, 4, 0.01], (400, 3))
+    np.savetxt(tmp_path / "a.xyz", cloud, "%.3f")
+    for packed in ("a.las", "a.laz"):
+        write_las(tmp_path / packed, [cloud])
+    files = {".npz": [path], ".kmz": [path], ".png": [write("map.yaml", FILES["map.yaml"][0])]}
+    files = files.get(path.suffix, [tmp_path / "a.npz", path])
+    options, whole = FILES["map.yaml"][1] if name == "map.png" else {}, path.read_bytes()
+    assert load_track(*files, **options).injectivity_margin > 1
+    for rng in map(random.Random, range(20)):
+        at = int(rng.random() ** 3 * len(whole))
+        path.write_bytes(whole[:at] + rng.choice([b"", rng.randbytes(1) + whole[at + 1 :]]))
+        try:
+            assert np.isfinite(load_track(*files, **options).surface.coefficients).all()
+        except InputError as error:
+            assert error.file is not None

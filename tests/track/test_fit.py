@@ -165,6 +165,8 @@ def test_a_spiral_ramp_is_not_closed():
         ({"x": [0, 50, 100, 50, 200]}, "doubles back"),
         ({"x": [0, 1, np.nan, 3, 4]}, "point 3"),
         ({"x": np.arange(7) * 5, "y": [0, 0, 0, 4, 0, 0, 0]}, "x = 15, y = 4: a point stands off"),
+        ({"x": [*range(0, 50, 5), 1e6]}, "far from all the others"),
+        ({"left": [4, 400, 4]}, "point 2 .* usual width"),
         ({"z": [10, 100, 10]}, "height jumps"),
         ({"x": [1, 1, 1]}, "distinct"),
         ({"x": [0, 0.001, 0.002]}, "in metres"),

@@ -1,5 +1,6 @@
 """Point clouds, in blocks: XYZ text, LAS and LAZ."""
 
+import struct
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -79,7 +80,14 @@ def _las(path: Path, geo: GeoReference | None) -> Iterator[Array]:
                 yield _on_map(np.column_stack([block.x, block.y, block.z]), crs, geo)
             if count < reader.header.point_count:
                 raise InputError("the file is cut short")
-    except (OSError, ValueError, RuntimeError, laspy.LaspyException) as error:
+    except (
+        OSError,
+        ValueError,
+        RuntimeError,
+        MemoryError,
+        struct.error,
+        laspy.LaspyException,
+    ) as error:
         raise InputError(f"not a readable LAS or LAZ file ({error})") from error
 
 

@@ -27,5 +27,6 @@ def read(request: Request) -> Survey:
     left, right = table.column("w_tr_left_m"), table.column("w_tr_right_m")
     if np.median(right) > 0:
         raise table.error(int(np.argmax(right > 0)), "a ribbon's w_tr_right_m must be negative")
-    edges = (spine + width[:, None] * lateral for width in (left, right))
+    axes = slice(3 if request.options.get("heights", True) else 2)
+    edges = ((spine + width[:, None] * lateral)[:, axes] for width in (left, right))
     return survey_edge_pairs(next(edges), next(edges), request.closed)

@@ -49,6 +49,8 @@ class Binding:
             for table in ("residuals", "limits", "budgets", "outputs")
         }
         self.constants = self._constants()
+        for name in mapping.cautious:
+            description.real(name, f"cautious.{name}")
         position = mapping.joint.position or () if mapping.joint else ()
         self.position = [self._in_unit(name, "joint.position", "m") for name in position]
 

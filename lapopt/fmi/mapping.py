@@ -133,6 +133,7 @@ class CarMapping(Rectangle):
     budgets: dict[str, Budget] = Field(default_factory=dict)
     outputs: dict[str, Named] = Field(default_factory=dict)
     parameters: dict[str, Any] = Field(default_factory=dict)
+    cautious: dict[str, float] = Field(default_factory=dict)
     optimiser_switch: str | None = None
     derivatives: Literal["auto", "differences"] = "auto"
     timeout: float = Field(USUAL_TIMEOUT, gt=0, le=1e5)

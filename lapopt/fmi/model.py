@@ -88,6 +88,10 @@ class FmuModel(Model):
             raise self.mapping_error(cause, "joint.track_length")
         return self._with(_track=track)
 
+    def cautious(self) -> Self:
+        changes = {f"parameters.{key}": x for key, x in self.binding.mapping.cautious.items()}
+        return self._with(vehicle=self.vehicle.changed(changes)) if changes else self
+
     def for_simulation(self) -> Self:
         """An FMU with an `optimiser_switch` then solves for its algebraic variables itself."""
         switched = self.binding.mapping.optimiser_switch is not None

@@ -67,6 +67,9 @@ def declarations(model: Model) -> Table:
         **_rectangle(model.body),
         "wheels": _rectangle(model.wheels),
         "min_turn_radius": model.min_turn_radius,
+        "cautious": {
+            k: x for k, x in model.cautious().parameters.items() if x != model.parameters[k]
+        },
         **{
             table: {x.name: _entry(x, table, rolling.get(x.name, [0.0])) for x in variables}
             for table, variables in groups.items()

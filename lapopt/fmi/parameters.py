@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,9 @@ def _checked(scalar: Scalar, value: Any, place: str) -> Any:
             expected = "text" if kind == "String" else "true or false"
             raise InputError(f"expected {expected} (got {value!r:.60})", place=place)
         return value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
     is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
     if kind in ("Binary", "Clock") or not (is_number and abs(value) < math.inf):
         raise InputError(f"expected a finite number (got {value!r:.60})", place=place)

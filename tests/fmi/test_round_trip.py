@@ -10,6 +10,7 @@ import pytest
 import lapopt
 from lapopt.fmi.probes import driving_points
 from lapopt.track.road import road_kind
+from tests.fmi.single_track import Twin
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +121,16 @@ def test_commands_export_check_solve_and_repeat(cli, tmp_path):
     (tmp_path / "run" / "vehicle.fmu").unlink()
     with pytest.raises(lapopt.InputError, match="has changed since this run"):
         lapopt.load_problem(tmp_path / "run")
+
+
+def test_a_users_own_model_makes_the_round_trip_without_a_compiler(
+    club, tmp_path, monkeypatch, assert_same_kernels
+):
+    """Only the export needs one. The import then calls the FMU through ctypes."""
+    lapopt.export_fmu(Twin(stall=22.0), club, tmp_path / "own.fmu")
+    monkeypatch.setenv("LAPOPT_CC", "none")
+    twin = lapopt.load_vehicle(Twin(stall=22.0))
+    model, kernel, reference = kernels(tmp_path / "own.fmu", twin, club, {"mu": 1.1})
+    nominals = np.array([x.nominal for x in model.variables])
+    assert_same_kernels(kernel, reference, *driving_points(model, club), nominals)
+    assert kernel.derivatives.method == "adjoint"

@@ -67,6 +67,12 @@ def serve(folder: Path, requests: BinaryIO, replies: BinaryIO) -> None:
         replies.flush()
 
 
+def leave(folder: Path) -> None:
+    """Tidy up, since the caller may have been killed. The FMU's exit handlers could hang."""
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     np.seterr(all="ignore")
@@ -74,11 +80,10 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     folder = Path(sys.argv[1])
+    signal.signal(signal.SIGTERM, lambda *_: leave(folder))
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         serve(folder, requests, replies)
-    # The caller may have been killed, and an FMU's exit handlers may hang.
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
+    leave(folder)
 
 
 if __name__ == "__main__":

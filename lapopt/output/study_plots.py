@@ -9,12 +9,13 @@ import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.output.comparison import time_gap
-from lapopt.output.report.charts import Bars, Chart, Contours, Drawing, Section, Series, Table
+from lapopt.output.report.charts import Bars, Chart, Contours, Section, Series, Table
 
 if TYPE_CHECKING:
     from lapopt.lap import Lap
 
 Rows = Sequence[Mapping[str, Any]]
+Picture = Chart | Bars | Contours
 FORMATS = {
     "lap_time_s": ".3f",
     "lap_time_error_s": ".3f",
@@ -54,7 +55,7 @@ def sensitivity_section(rows: Rows, width: Rows, s: Array, prices: Mapping[str, 
     label = "seconds per +1%; negative is faster"
     totals = [Series(f"{side} edge", s, np.cumsum(price)) for side, price in prices.items()]
     title = "Time gained by one more metre of road, summed along the lap"
-    items: list[Table | Drawing] = [
+    items: list[Table | Picture] = [
         Bars("What one per cent is worth", label, *_columns(top, "key", "s_per_percent")),
         Chart(title, "distance (m)", "seconds per metre", totals, along_lap=True),
         Table("Worth of width, by corner", width, FORMATS),
@@ -93,7 +94,7 @@ def sweep_section(rows: Rows, axes: Sequence[str]) -> Section:
 
 def _probe_chart(row: Mapping[str, Any], curve: Array, laps: Rows) -> Chart:
     best = Series("tuned", [row["tuned"]], [laps[-1]["lap_time_s"]], "points")
-    series = [Series("probes", *curve, style="line+points"), best]  # type: ignore[misc]
+    series = [Series("probes", curve[0], curve[1], "line+points"), best]
     return Chart(f"Lap time across {row['key']}", row["key"], _LAP_TIME, series)
 
 
@@ -104,14 +105,15 @@ def _across_range(row: Mapping[str, Any], curve: Array) -> Series:
     )
 
 
-def _sweep_charts(rows: Rows, axes: list[str], circuit: str) -> list[Drawing]:
+def _sweep_charts(rows: Rows, axes: list[str], circuit: str) -> list[Picture]:
     numeric = [key for key in axes if _is_scale([row[key] for row in rows])]
     ranked = sorted(rows, key=lambda row: row["lap_time_s"] or np.inf)
     if not numeric:
         names = [_words(row, axes) for row in ranked[:_MOST_BARS]]
         return [Bars(_title("Lap times", circuit), _LAP_TIME, names, _times(ranked[:_MOST_BARS]))]
-    lines: list[Drawing] = [_lines(rows, key, axes, numeric, ranked[0], circuit) for key in numeric]
-    return [_contours(rows, numeric[:2], axes, ranked[0], circuit), *lines] if lines[1:] else lines
+    lines: list[Picture] = [_lines(rows, key, axes, numeric, ranked[0], circuit) for key in numeric]
+    has_plane = len(numeric) > 1 and ranked[0]["lap_time_s"]
+    return [_contours(rows, numeric[:2], axes, ranked[0], circuit), *lines] if has_plane else lines
 
 
 def _lines(
@@ -125,9 +127,8 @@ def _lines(
     series = []
     for name, group in groups.items():
         ordered = sorted(group, key=lambda row: row[x])
-        series.append(
-            Series(name or "lap time", *_columns(ordered, x), _times(ordered), "line+points")
-        )  # type: ignore[call-arg, misc]
+        values = [row[x] for row in ordered]
+        series.append(Series(name or "lap time", values, _times(ordered), "line+points"))
     return Chart(_title("Lap time", circuit, _words(best, held)), x, _LAP_TIME, series)
 
 

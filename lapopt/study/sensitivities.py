@@ -107,7 +107,8 @@ def sensitivity(
     lap = track if isinstance(track, Lap) else lap_of(problem, optimise(task, None, progress))
     if not fits(lap.trajectory, task):
         raise InputError("the model has changed since this lap was solved; solve it again")
-    lagrangian, nudges, slopes = Lagrangian(task, lap.trajectory), Nudges(problem), {}
+    lagrangian, nudges = Lagrangian(task, lap.trajectory), Nudges(problem)
+    slopes: dict[str, float] = {}
     for _, table in groupby(numbers, lambda number: number.key.split(".")[:2]):
         slopes |= _slopes(lagrangian, nudges, list(table))
     values = {number.key: number.value for number in numbers}

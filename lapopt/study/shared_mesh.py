@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 
 import numpy as np
 
@@ -17,8 +17,21 @@ from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
 _MOST_ROUNDS = 6
+_HEADROOM = 0.7
 # Cars whose sizes differ by more than this factor are too unlike to start from one another.
 _ALIKE = 1.6
+
+
+def with_headroom(task: Task, progress: Reporter = None) -> Solution:
+    """The optimum on a layout that is fine enough to meet the tolerance for other setups too."""
+    strict = _StrictTask(**{field.name: getattr(task, field.name) for field in fields(Task)})
+    vars(strict)["kernel"] = task.kernel
+    return replace(optimise(strict, None, progress), task=task)
+
+
+class _StrictTask(Task):
+    def tolerance(self, lap_time: float) -> float:
+        return _HEADROOM * super().tolerance(lap_time)
 
 
 def solve_together(
@@ -32,7 +45,7 @@ def solve_together(
     guesses = _guesses(tasks, progress, near)
     leaders = [next(x for x in guesses if _is_kin(x, guess.task)) for guess in guesses]
     layouts = _first_layouts(guesses, leaders)
-    solutions, used = list(guesses), {}
+    solutions, used = list(guesses), dict[int, Layout]()
     for _ in range(_MOST_ROUNDS):
         for index, (name, task) in enumerate(tasks.items()):
             layout = layouts[leaders[index]]
@@ -93,7 +106,7 @@ def _guesses(
     for index, (name, task) in enumerate(tasks.items()):
         with blamed_on(name):
             known = (x for x in (*near[index : index + 1], *guesses) if _is_kin(x, task))
-            guesses.append(next(known, None) or optimise(task, None, progress))
+            guesses.append(next(known, None) or with_headroom(task, progress))
     return guesses
 
 

@@ -8,16 +8,17 @@ import numpy as np
 
 from lapopt.errors import InputError, SolveError
 from lapopt.optimize.solution import Solution
-from lapopt.optimize.solver import optimise, optimise_on
+from lapopt.optimize.solver import optimise_on
 from lapopt.optimize.stage import Reporter
 from lapopt.problem import Problem
 from lapopt.study.design import DesignTask, Range
 from lapopt.study.lagrangian import Lagrangian, Nudges
 from lapopt.study.numbers import find_number
+from lapopt.study.shared_mesh import with_headroom
 
 _MOST_ROUNDS, _MOST_STARTS = 4, 3
-# As shares of a range: the barrier keeps a value this near to a bound, and a move this small is none.
-_AT_BOUND, _SETTLED = 5e-3, 0.02
+# Values are near one another within this share of their range.
+_NEAR = 0.03
 # A probe must win by this share of the tolerance to count as another valley.
 _CLEAR_GAIN = 0.05
 
@@ -41,7 +42,7 @@ class Tuner:
         self, problem: Problem, ranges: Sequence[Range], start: dict[str, float], progress: Reporter
     ) -> None:
         self._problem, self._ranges, self._progress = problem, ranges, progress
-        self.start = Trial(start, optimise(problem.changed(start).task(), None, progress))
+        self.start = Trial(start, with_headroom(problem.changed(start).task(), progress))
         self._free: list[Range] = []
         self._ends: dict[str, float] = {}
         lagrangian = Lagrangian(self.start.solution.task, self.start.solution.stage.trajectory)
@@ -52,7 +53,7 @@ class Tuner:
         """The best setup, and for each key the probes of its range through that setup."""
         best = self._trial(self._ends, self.start) if self._ends else self.start
         for _ in range(_MOST_STARTS):
-            best = _faster(self._optimum(best), best)
+            best = _faster(self._onto_bounds(self._optimum(best)), best)
             lines = {each.key: self._probed(best, each, probes) for each in self._ranges}
             rivals = [trial for line in lines.values() for trial in line]
             winner = _faster(best, min(rivals, key=lambda trial: trial.time, default=best))
@@ -81,7 +82,7 @@ class Tuner:
             task = DesignTask.of(plain, self._free, charges)
             previous, trial = trial, self._designed(task, trial)
             moves = {x: abs(trial.values[x.key] - previous.values[x.key]) for x in self._free}
-            if not any(charges[x.key] and move > _SETTLED * x.span for x, move in moves.items()):
+            if not any(charges[x.key] and move > _NEAR * x.span for x, move in moves.items()):
                 break
         return trial
 
@@ -97,12 +98,22 @@ class Tuner:
         )
         return Trial(values, optimise_on(plain, *start, self._progress))
 
+    def _onto_bounds(self, trial: Trial) -> Trial:
+        """The barrier keeps a value a little away from a bound at which it is best."""
+        for each in self._free:
+            for bound in (each.low, each.high):
+                if 0 < abs(trial.values[each.key] - bound) < _NEAR * each.span:
+                    with suppress(SolveError, InputError):
+                        moved = self._trial({each.key: bound}, trial)
+                        trial = min(trial, moved, key=lambda x: x.time)
+        return trial
+
     def _probed(self, best: Trial, each: Range, count: int) -> list[Trial]:
         """Evenly spaced values, each started from its neighbour. Those with no lap are left out."""
         trials, centre = [best], best.values[each.key]
         for value in sorted(np.linspace(each.low, each.high, count), key=lambda x: abs(x - centre)):
             nearest = min(trials, key=lambda trial: abs(trial.values[each.key] - value))
-            if abs(value - centre) > _SETTLED * each.span:
+            if abs(value - centre) > _NEAR * each.span:
                 with suppress(SolveError, InputError):
                     trials.append(self._trial({each.key: float(value)}, nearest))
         return sorted(trials, key=lambda trial: trial.values[each.key])
@@ -128,8 +139,6 @@ def _faster(favourite: Trial, rival: Trial) -> Trial:
 
 
 def _rounded(value: float, each: Range) -> float:
-    """To a bound if it is at one, and otherwise to about a ten-thousandth of the range."""
-    for bound in (each.low, each.high):
-        if abs(value - bound) < _AT_BOUND * each.span:
-            return bound
-    return round(value, 4 - int(np.floor(np.log10(each.span))))
+    """To about a ten-thousandth of the range."""
+    rounded = round(value, 4 - int(np.floor(np.log10(each.span))))
+    return min(max(rounded, each.low), each.high)

@@ -3,7 +3,9 @@
 import io
 import json
 import threading
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,13 +18,15 @@ from lapopt.optimize.channels import channel_units, sample_channels
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.scheme import SCHEMES
-from lapopt.optimize.solver import optimise, optimise_on
+from lapopt.optimize.solver import optimise_on
 from lapopt.optimize.stage import Stage
 from lapopt.optimize.trajectory import Prices, Trajectory
 from lapopt.problem import Problem
 from lapopt.study.comparison import lap_of
-from lapopt.study.shared_mesh import fits
+from lapopt.study.shared_mesh import fits, with_headroom
 
+Start = list[tuple[bytes, float]]
+"""Packed solutions, the nearest first, with their weights in the guess."""
 Outcome = tuple[dict[str, Any], bytes | None]
 """The lap's summary and its packed solution, or a failure's status and message and None."""
 
@@ -30,8 +34,8 @@ Outcome = tuple[dict[str, Any], bytes | None]
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def solve_point(problem: Problem, start: bytes | None, version: str) -> Outcome:
-    """Solve from a neighbour's packed solution, or from nothing. `version` is the client's."""
+def solve_point(problem: Problem, start: Start, version: str) -> Outcome:
+    """Solve from neighbours' solutions, or from nothing. `version` is the client's."""
     try:
         if version != __version__:
             raise InputError(f"a worker has lapopt {__version__}, and the client has {version}")
@@ -54,12 +58,28 @@ def unpack_lap(problem: Problem, summary: dict[str, Any], packed: bytes) -> Lap:
     return Lap(channels, units, summary, task.track, layout, trajectory, table, problem)
 
 
-def _solved(problem: Problem, start: bytes | None) -> Outcome:
-    task, near = problem.task(), _unpack(start) if start else None
-    solution = optimise_on(task, *near[:2]) if near and fits(near[1], task) else optimise(task)
+def _solved(problem: Problem, start: Start) -> Outcome:
+    task = problem.task()
+    near = [(*_unpack(packed)[:2], weight) for packed, weight in start]
+    if near := [each for each in near if fits(each[1], task)]:
+        layouts, trajectories, weights = zip(*near, strict=True)
+        solution = optimise_on(task, layouts[0], _mean(trajectories, weights))
+    else:
+        solution = with_headroom(task)
     lap = lap_of(problem, solution)
     speeds = {"min_speed_mps": float(lap["v"].min()), "max_speed_mps": float(lap["v"].max())}
     return {**lap.summary, **speeds}, _pack(solution.stage)
+
+
+def _mean(trajectories: Sequence[Trajectory], weights: Sequence[float]) -> Trajectory:
+    """On the first one's mesh."""
+    aligned = [trajectory.on(trajectories[0].mesh) for trajectory in trajectories]
+
+    def mean_of(name: str) -> Array:
+        return np.average([attrgetter(name)(each) for each in aligned], axis=0, weights=weights)
+
+    prices = Prices(*(mean_of(f"prices.{field.name}") for field in fields(Prices)))
+    return replace(aligned[0], values=mean_of("values"), prices=prices)
 
 
 def _pack(stage: Stage) -> bytes:

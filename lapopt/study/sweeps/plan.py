@@ -16,6 +16,7 @@ from lapopt.errors import InputError
 from lapopt.garage import CustomVehicle
 from lapopt.problem import Problem
 from lapopt.study.setups import Changes, Setups, is_number, label, named_setups, refuse_repeats
+from lapopt.study.sweeps.neighbours import coarse_to_fine, neighbour_choices
 from lapopt.vehicle.graph import ModelGraph
 from lapopt.vehicle.model import Model
 
@@ -28,8 +29,8 @@ class Plan:
     """Each of `setups` with each combination of the values of `vary`, the last key fastest.
 
     Points that differ only in numbers are a family, and share a mesh. A family is solved from its
-    centre, always taking next the point farthest from all earlier ones, so that parallel work soon
-    abounds. Nothing here depends on timing, so the results do not either.
+    centre and from coarse to fine, so that there is soon work for many. Nothing here depends on
+    timing, so the results do not either.
 
     Raises InputError if a key or a name is wrong at all its points.
     """
@@ -62,13 +63,15 @@ class Plan:
             self._loaded[identity] = self._base.changed(loaded)
         return self._loaded[identity].changed({k: x for k, x in changes.items() if k not in loaded})
 
-    def source(self, index: int, failed: Collection[int]) -> int | None:
-        """The nearest earlier point of the family that has not failed."""
+    def sources(self, index: int, failed: Collection[int]) -> dict[int, float]:
+        """The earlier points whose weighted sum starts a point, the nearest first."""
         members, places = self._families[index]
         rank = self.ranks[index]
-        distances = np.square(places[:rank] - places[rank]).sum(axis=1)
-        distances[np.isin(members[:rank], list(failed))] = np.inf
-        return int(members[distances.argmin()]) if np.isfinite(distances).any() else None
+        for choice in neighbour_choices(places[:rank] - places[rank]):
+            weights = {int(members[k]): weight for k, weight in choice.items()}
+            if not any(source in failed for source in weights):
+                return weights
+        return {}
 
     def _checked_digest(self) -> str:
         """A hash of everything that decides the results: contents, and not names of files."""
@@ -109,7 +112,7 @@ class Plan:
                 families.setdefault(_identity(fixed), []).append(index)
         for members in families.values():
             places = _places([self.changes[index] for index in members])
-            order = _farthest_first(places)
+            order = coarse_to_fine(places)
             family = np.array(members)[order], places[order]
             self._families |= dict.fromkeys(members, family)
             self.ranks |= {int(index): rank for rank, index in enumerate(family[0])}
@@ -154,15 +157,6 @@ def _places(family: list[dict[str, Any]]) -> Array:
     values = np.array([[point.get(key, np.nan) for key in keys] for point in family], dtype=float)
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     return np.nan_to_num((values - (low + high) / 2) / np.where(high > low, high - low, 1.0))
-
-
-def _farthest_first(places: Array) -> list[int]:
-    order, distances = [int(np.square(places).sum(axis=1).argmin())], np.full(len(places), np.inf)
-    while len(order) < len(places):
-        distances = np.minimum(distances, np.square(places - places[order[-1]]).sum(axis=1))
-        distances[order[-1]] = -1.0
-        order.append(int(distances.argmax()))
-    return order
 
 
 def _content(model: Model) -> str:

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from lapopt import __version__
 from lapopt.errors import InputError
 from lapopt.problem import Problem
-from lapopt.study.sweeps.job import Outcome, crashed, solve_point
+from lapopt.study.sweeps.job import Outcome, Start, crashed, solve_point
 
 _ATTEMPTS = 3
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
@@ -23,7 +23,7 @@ class Pool(Protocol):
     def capacity(self) -> int:
         """How many points to have under way."""
 
-    def submit(self, problem: Problem, start: bytes | None) -> "Future[Outcome]": ...
+    def submit(self, problem: Problem, start: Start) -> "Future[Outcome]": ...
 
     def outcome(self, future: "Future[Outcome]") -> Outcome:
         return future.result()
@@ -50,7 +50,7 @@ class _ThisProcess(Pool):
     def capacity(self) -> int:
         return 1
 
-    def submit(self, problem: Problem, start: bytes | None) -> "Future[Outcome]":
+    def submit(self, problem: Problem, start: Start) -> "Future[Outcome]":
         future: Future[Outcome] = Future()
         future.set_result(solve_point(problem, start, __version__))
         return future
@@ -70,7 +70,7 @@ class _Processes(Pool):
     def capacity(self) -> int:
         return len(self._workers) + 1
 
-    def submit(self, problem: Problem, start: bytes | None) -> "Future[Outcome]":
+    def submit(self, problem: Problem, start: Start) -> "Future[Outcome]":
         import cloudpickle
 
         try:
@@ -156,7 +156,7 @@ class _Cluster(Pool):
         with self._in_contact():
             return 2 * max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, problem: Problem, start: bytes | None) -> "Future[Outcome]":
+    def submit(self, problem: Problem, start: Start) -> "Future[Outcome]":
         with self._in_contact():
             return self._executor.submit(solve_point, problem, start, __version__)
 

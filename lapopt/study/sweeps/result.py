@@ -37,7 +37,7 @@ class Sweep(Study):
         points = []
         for index, parameters in enumerate(self.plan["parameters"]):
             record = self.records.get(index, {"status": "pending"})
-            setup = {"setup": name for name in self.plan["setups"][index : index + 1]}
+            setup = {"setup": self.plan["setups"][index]} if self.plan["setups"] else {}
             results = {key: record.get(key) for key in (*_RESULTS, "error")}
             points.append({"parameters": parameters, **setup, **results})
         return points
@@ -59,7 +59,7 @@ class Sweep(Study):
     def rows(self) -> list[Row]:
         keys = dict.fromkeys(key for point in self.points for key in point["parameters"])
         return [
-            {"setup": point["setup"] for _ in self.plan["setups"][:1]}
+            ({"setup": point["setup"]} if "setup" in point else {})
             | {key: _cell(point["parameters"].get(key)) for key in keys}
             | {key: point[key] for key in (*_RESULTS, "error")}
             for point in self.points

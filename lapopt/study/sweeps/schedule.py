@@ -1,4 +1,4 @@
-"""Hand out each point as soon as the neighbour that it starts from is solved."""
+"""Hand out each point as soon as the neighbours that it starts from are solved."""
 
 import heapq
 from collections import defaultdict
@@ -19,7 +19,7 @@ class Schedule:
         self._plan, self._store = plan, store
         self._solved = {index for index, record in finished.items() if record["status"] in SOLVED}
         self._failed = set(finished) - self._solved
-        self._ready: list[tuple[int, int, int | None]] = []
+        self._ready: list[tuple[int, int, dict[int, float]]] = []
         self._waiting: defaultdict[int, list[int]] = defaultdict(list)
         for index in plan.ranks.keys() - finished.keys():
             self._place(index)
@@ -29,8 +29,8 @@ class Schedule:
         running: dict[Future[Outcome], int] = {}
         while self._ready or running:
             for _ in range(min(len(self._ready), pool.capacity() - len(running))):
-                _, index, source = heapq.heappop(self._ready)
-                start = None if source is None else self._store.solution(source)
+                _, index, sources = heapq.heappop(self._ready)
+                start = [(self._store.solution(k), weight) for k, weight in sources.items()]
                 running[pool.submit(self._plan.problem(index), start)] = index
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 index, outcome = running.pop(future), pool.outcome(future)
@@ -44,8 +44,8 @@ class Schedule:
             self._place(follower)
 
     def _place(self, index: int) -> None:
-        source = self._plan.source(index, self._failed)
-        if source is None or source in self._solved:
-            heapq.heappush(self._ready, (self._plan.ranks[index], index, source))
+        sources = self._plan.sources(index, self._failed)
+        if unsolved := sources.keys() - self._solved:
+            self._waiting[min(unsolved)].append(index)
         else:
-            self._waiting[source].append(index)
+            heapq.heappush(self._ready, (self._plan.ranks[index], index, sources))

@@ -73,8 +73,12 @@ class _Run:
         self._scratch = TemporaryDirectory(prefix="lapopt-") if out is None else None
         self._folder = Path(self._scratch.name if self._scratch else out or ".")
         self._plan, self.store, self._is_stale = plan, Store(self._folder), overwrite
-        self._stored = {"inputs": plan.digest, "axes": plan.axes, "setups": plan.setups}
-        self._stored["parameters"] = plan.parameters
+        self._stored = {
+            "inputs": plan.digest,
+            "axes": plan.axes,
+            "setups": plan.setups,
+            "parameters": plan.parameters,
+        }
         if not self._resumes(overwrite):
             Sweep.refuse_occupied(self._folder, overwrite)
             self.store.create(self._stored)
@@ -126,5 +130,5 @@ class _Run:
     def _remove_output(self) -> None:
         """Tables and laps of an earlier state must not outlive it, should this run be killed."""
         runs = [Path(run, name) for run in Sweep.run_names for name in RUN_FILES]
-        for name in reversed([*runs, *Sweep.file_names()]):
+        for name in reversed([*runs, *map(Path, Sweep.file_names())]):
             (self._folder / name).unlink(missing_ok=True)

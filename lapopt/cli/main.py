@@ -1,5 +1,7 @@
 """The `lapopt` command: its subcommands and exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -40,6 +42,9 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # The matrices are small: more BLAS threads only cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage, and searching them takes a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="lapopt")
     except LapoptError as error:

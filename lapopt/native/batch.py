@@ -14,13 +14,14 @@ from lapopt.native.lockstep import lockstep_source
 
 _LONGEST_STRAIGHT_CODE = 2500
 _LOOP = """
+static int (*const evaluate_row)(const double**, double**, long long*, double*, int) = {name};
 EXPORT void batch(long long rows, const double** in, const long long* strides, double* out) {{
   const double* arg[{inputs}];
   static const int width = {width};
   for (long long row = 0; row < rows; ++row) {{
     double* res[1] = {{out + row * width}};
     for (int i = 0; i < {inputs}; ++i) arg[i] = in[i] + row * strides[i];
-    {name}(arg, res, 0, 0, 0);
+    evaluate_row(arg, res, 0, 0, 0);
   }}
 }}
 EXPORT int batch_width(void) {{ return {width}; }}

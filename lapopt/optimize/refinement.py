@@ -4,6 +4,7 @@ import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.optimize.estimate import room_price
+from lapopt.optimize.handover import parts_for_handovers
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.solution import Solution
@@ -63,7 +64,12 @@ def repaired_layout(solution: Solution) -> Layout:
 
 
 def _wanted_parts(solution: Solution) -> Array:
-    return np.maximum(_parts_for_error(solution), _parts_for_checks(solution, aim=0.2))
+    wishes = (
+        _parts_for_error(solution),
+        _parts_for_checks(solution, aim=0.2),
+        parts_for_handovers(solution),
+    )
+    return np.max(wishes, axis=0)
 
 
 def _parts_for_error(solution: Solution) -> Array:

@@ -10,8 +10,9 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.optimize.diagnosis import Violation, worst_violation
 from lapopt.optimize.edge_rows import EdgeRows
-from lapopt.optimize.ipopt import run_ipopt
+from lapopt.optimize.ipopt import Point, run_ipopt
 from lapopt.optimize.layout import Layout
+from lapopt.optimize.separable import SeparableNlp
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
@@ -88,6 +89,7 @@ class Runner:
         start = transcription.point(guess if warm else replace(guess, prices=None))
         iterations = min(approach.iterations, self.task.settings.max_iterations)
         options = _options(approach.barrier, layout.barrier, warm) | {"max_iter": iterations}
+        options["theta_max_fact"] = 100.0 if warm else _infeasibility_cap(nlp, start)
         outcome = run_ipopt(nlp, start, options, self._monitor(transcription, approach))
         point = outcome.point
         trajectory = transcription.trajectory(point)
@@ -131,6 +133,15 @@ class Runner:
         return after_iteration
 
 
+def _infeasibility_cap(nlp: SeparableNlp, start: Point) -> float:
+    """How many times less feasible than a cold start an iterate may be.
+
+    A tight cap stops wild steps. A nearly feasible start still needs room, about 1 per node.
+    """
+    violation = float(nlp.excess(start.z).clip(0, 1e6).sum())
+    return max(1.5, len(nlp.road) / max(violation, 1.0))
+
+
 def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]:
     barrier = max(barrier, final_barrier)
     options = {
@@ -146,12 +157,11 @@ def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]
         # Second-order corrections let through the long steps that do the harm.
         "max_soc": 0,
     }
-    cold = {"theta_max_fact": 1.5, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
+    cold = {"constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
     warm_start = {
         "warm_start_init_point": "yes",
         "warm_start_bound_push": min(100 * barrier, 0.01),
         "warm_start_slack_bound_push": min(100 * barrier, 0.01),
         "warm_start_mult_bound_push": min(10 * barrier, 1e-3),
-        "theta_max_fact": 100.0,
     }
     return options | (warm_start if warm else cold)

@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 if TYPE_CHECKING:
     from lapopt.lap import Lap
 
+_ARROW = np.array([1, -1 + 0.6j, -0.5, -1 - 0.6j, 1])
+
 
 def plot_lap(lap: Lap, channel: str = "v") -> Figure:
     """The line coloured by a channel, above that channel's trace."""
@@ -43,8 +45,9 @@ def draw_map(axes: Axes, lap: Lap, channel: str) -> LineCollection:
     line = LineCollection(list(segments), cmap="turbo", linewidth=2, capstyle="round", zorder=3)
     line.set_array((values[:-1] + values[1:]) / 2)
     axes.add_collection(line)
-    dx, dy = points[1] - points[0]
-    axes.plot(*points[0], "k", marker=(3, 0, np.degrees(np.arctan2(dy, dx)) - 90), ms=11, zorder=4)
+    heading = complex(*(points[1] - points[0]))
+    arrow = _ARROW * heading / abs(heading)
+    axes.plot(*points[0], "k", marker=np.column_stack([arrow.real, arrow.imag]), ms=16, zorder=4)
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
     return line

@@ -129,8 +129,8 @@ def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -
 def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
     table = folded(table)
     if "python_class" in table:
-        cause = f"this run's model is the Python class {table['python_class']}; solve it from its script"
-        raise InputError(cause, file, "vehicle")
+        cause = f"this run's model is the Python class {table['python_class']}"
+        raise InputError(f"{cause}; solve it from its script", file, "vehicle")
     if "fmu" in table:
         from lapopt.fmi.vehicle import load_fmu
 

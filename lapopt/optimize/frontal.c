@@ -35,7 +35,7 @@ enum { PANEL = 24, STRIP = 32 };
 #endif
 
 static _Thread_local const int *given_order;
-static _Thread_local int given_size;
+static _Thread_local int given_size, given_multipliers;
 
 /* What is still to be subtracted from a row, from column `from` on: multiples of panel rows. */
 typedef struct {
@@ -51,6 +51,7 @@ typedef struct {
   int *variable, *pending;    /* the variable in each slot or -1; the fully summed slots */
   int *touched, *slot;        /* scratch; the slot of each variable or -1 */
   int capacity, top, waiting, negatives, status;
+  int first_multiplier, reached; /* how many multipliers the sweep has met */
   int *ints, *ints_end;
   double *reals, *reals_end, threshold;
 } Front;
@@ -90,7 +91,8 @@ static int grow(Front *f) {
   /* An odd number of cache lines a row spreads a column over the whole cache. */
   int capacity = f->capacity ? 2 * f->capacity + 8 : 88;
   size_t reals = (size_t)capacity * (capacity + PANEL);
-  char *memory = calloc(1, 64 + reals * sizeof(double) + capacity * (sizeof(Debt) + 3 * sizeof(int)));
+  size_t bytes = reals * sizeof(double) + capacity * (sizeof(Debt) + 3 * sizeof(int));
+  char *memory = calloc(1, 64 + bytes);
   if (!memory) return 0;
   double *values = (double *)(memory + 64 - (uintptr_t)memory % 64);
   Debt *debts = (Debt *)(values + reals);
@@ -114,7 +116,7 @@ static int slot_of(Front *f, int variable) {
   while (slot < f->top && f->variable[slot] >= 0) ++slot;
   if (slot == f->capacity && !grow(f)) return f->status = BAD_CALL, 0;
   if (slot == f->top) ++f->top;
-  f->variable[slot] = variable;
+  f->variable[slot] = variable, f->reached += variable >= f->first_multiplier;
   return f->slot[variable] = slot;
 }
 
@@ -182,8 +184,9 @@ static int eliminate_outside(Front *f, int variable, int entries, const int *ent
   }
   if (!(fabs(pivot) > ZERO && fabs(pivot) >= f->threshold * largest)) return 0;
   f->reals[0] = 1 / pivot, f->negatives += pivot < 0;
+  f->reached += variable >= f->first_multiplier;
   for (int k = 0; k < count; ++k) l[k] = x[k] * f->reals[0];
-  if (count == 1 && f->slot[index[0]] < 0) {
+  if (count == 1 && f->slot[index[0]] < 0 && (pivot > 0 || index[0] < f->first_multiplier)) {
     diagonal[index[0]] -= l[0] * x[0];
   } else {
     for (int k = 0; k < count; ++k) slots[k] = slot_of(f, index[k]);
@@ -272,7 +275,14 @@ static void sort_entries(int n, int nz, const int *rows, const int *columns, con
   }
 }
 
-EXPORT void set_order(const int *order, int size) { given_order = order, given_size = size; }
+EXPORT void set_order(const int *order, int size) {
+  given_order = order, given_size = size, given_multipliers = 0;
+}
+
+/* After set_order: the last `count` unknowns are multipliers, and only a matrix with that many
+   negative eigenvalues is of use. Each multiplier that the sweep has not met will bring one. So
+   once there are more than it has met, it stops, and reports too many. */
+EXPORT void set_multipliers(int count) { given_multipliers = count; }
 
 EXPORT void ma27id(int *controls, double *real_controls) {
   memset(controls, 0, 30 * sizeof(int));
@@ -300,7 +310,8 @@ VECTORISED EXPORT void ma27bd(const int *size, const int *nonzeros, const int *r
   int *start = iw + HEADER, *entry = start + n + 1, *other = entry + nz, stuck = 0;
   if (!keep[2 * n]) sort_entries(n, nz, rows, columns, keep + n, start);
   Front f = {.slot = scratch, .ints = other + nz, .ints_end = iw + *iw_size, .reals = a + nz + n,
-             .reals_end = a + *a_size, .threshold = real_controls[0]};
+             .reals_end = a + *a_size, .threshold = real_controls[0],
+             .first_multiplier = n - given_multipliers};
   memset(f.slot, -1, n * sizeof(int));
   double *diagonal = memset(a + nz, 0, n * sizeof(double));
   if (!grow(&f)) f.status = BAD_CALL;
@@ -322,6 +333,10 @@ VECTORISED EXPORT void ma27bd(const int *size, const int *nonzeros, const int *r
     if (f.waiting >= stuck + RETRY_AFTER) retry_delayed(&f), stuck = f.waiting;
     /* So many delays mean NaN or a rank defect, and would make the sweep cubic. */
     if (f.waiting > 600) f.status = SINGULAR;
+    if (given_multipliers && f.negatives > f.reached) {
+      f.negatives = given_multipliers + 1, f.waiting = 0;
+      break;
+    }
   }
   while (!f.status && f.waiting)
     if (!retry_delayed(&f) && !f.status) f.status = SINGULAR;

@@ -50,7 +50,7 @@ def plot_envelope(envelope: Envelope) -> Figure:
     for axes, title in zip((by_speed, by_load), titles, strict=True):
         axes.set(xlabel="lateral (m/s²)", ylabel="longitudinal (m/s²)", title=title)
         axes.set_aspect("equal", adjustable="datalim")
-        axes.legend(loc="center", fontsize="small")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3, fontsize="small")
     _draw_limits(limits, envelope)
     return figure
 

@@ -62,9 +62,8 @@ class Envelope:
         speeds, verticals = np.linspace(0, top_speed, _SPEEDS), np.linspace(0, 4 * G, _VERTICALS)
         braking, traction, lateral, exponent, engine, drag = _sampled(car, speeds, verticals)
         brakes = (car.brakes.max_force or np.inf) / car.mass + car.tyres.rolling_resistance * G
-        tyres = braking.clip(0), traction.clip(0), lateral.clip(0)
-        rest = exponent, engine, drag[:, 0], min(brakes, UNLIMITED), top_speed
-        return cls(car, speeds, verticals, *tyres, *rest)
+        tables = braking.clip(0), traction.clip(0), lateral.clip(0), exponent, engine, drag[:, 0]
+        return cls(car, speeds, verticals, *tables, min(brakes, UNLIMITED), top_speed)
 
     @classmethod
     def read(

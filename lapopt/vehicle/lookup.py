@@ -25,8 +25,8 @@ def clamped(x: Expr, lower: float, upper: float, width: float) -> Expr:
 def weights(x: Expr, knots: Sequence[float], extend: bool = False) -> Expr:
     """The weight of each knot's value at x.
 
-    A corner is rounded at most half way to the nearer of its neighbours. Beyond the ends a table holds,
-    or with `extend` keeps its slope.
+    A corner is rounded at most half way to the nearer of its neighbours. Beyond the ends a table
+    holds, or with `extend` keeps its slope.
     """
     if len(knots) == 1:
         return ca.DM(1.0)

@@ -29,7 +29,10 @@ from lapopt.vehicle.wheel import Corner, Footprint, Wheel
 _MAX_TILT = 0.6
 # A wheel may leave the road by this share of its radius.
 _MOST_LIFT = 0.1
-SC = dict(pos=1.0, rate=1.0, hop=1.0, spin=1.0)
+# Near rest, slips are taken relative to this many √(g × wheelbase), or wheels would be too stiff.
+_CREEP = 0.5
+# A tyre's force is flat about its peak, so a little more slip between nodes is no fault.
+_WHEELSPIN_WEIGHT = 0.25
 
 
 class Multibody(CarModel):
@@ -50,25 +53,18 @@ class Multibody(CarModel):
         _check_masses(car)
         assert car.chassis
         speed, size = self.nominal_speed, car.chassis.wheelbase
-        travel, bounce, turning = (
-            0.01 * size * SC["pos"],
-            0.1 * speed * SC["rate"],
-            0.1 * speed / size * SC["rate"],
-        )
         self.states = (
             *self.path_states(),
             Variable("vy", "m/s", 0.1 * speed),
             Variable("yaw_rate", "rad/s", 1.5 * G / speed),
-            Variable("heave", "m", travel),
-            *(
-                Variable(name, "rad", 0.02 * SC["pos"], -_MAX_TILT, _MAX_TILT)
-                for name in ("pitch", "roll")
-            ),
-            Variable("vz", "m/s", bounce),
-            *(Variable(name, "rad/s", 2 * turning) for name in ("pitch_rate", "roll_rate")),
-            *(Variable(f"travel_{wheel}", "m", travel) for wheel in WHEELS),
-            *(Variable(f"travel_rate_{wheel}", "m/s", 10 * bounce * SC["hop"]) for wheel in WHEELS),
-            *(Variable(f"slip_speed_{wheel}", "m/s", 0.1 * speed * SC["spin"]) for wheel in WHEELS),
+            Variable("heave", "m", 0.01 * size),
+            *(Variable(name, "rad", 0.02, -_MAX_TILT, _MAX_TILT) for name in ("pitch", "roll")),
+            Variable("vz", "m/s", 0.1 * speed),
+            *(Variable(name, "rad/s", 0.2 * speed / size) for name in ("pitch_rate", "roll_rate")),
+            *(Variable(f"travel_{wheel}", "m", 0.01 * size) for wheel in WHEELS),
+            # As large as a light wheel's momentum must be to weigh like the body's.
+            *(Variable(f"travel_rate_{wheel}", "m/s", speed) for wheel in WHEELS),
+            *(Variable(f"slip_speed_{wheel}", "m/s", 0.1 * speed) for wheel in WHEELS),
         )
         self.controls = (self.steer_control(), self.force_control())
 
@@ -76,7 +72,7 @@ class Multibody(CarModel):
         assert car.chassis
         mount = Mount(TrackJoint(road.point, variables["w"]), variables, car.chassis.cg_height)
         wheels = [Wheel(Corner(car, x), variables, mount.velocity, mount.turning) for x in WHEELS]
-        creep_speed = 0.1 * ca.sqrt(G * car.chassis.wheelbase)
+        creep_speed = _CREEP * ca.sqrt(G * car.chassis.wheelbase)
         feet = [Footprint(x, *mount.road_under(x.centre), creep_speed) for x in wheels]
         tyres = [
             _tyre(wheel, foot, road, variables["w"], mount.on_triad(wheel.centre))
@@ -152,7 +148,7 @@ def _tyre(wheel: Wheel, foot: Footprint, road: Road, w: Expr, at: Expr) -> Slipp
 def _wheel_limits(corner: Corner, foot: Footprint, tyre: SlippingTyre) -> dict[str, Expr]:
     return {
         f"slip {corner.name}": tyre.excess,
-        f"wheelspin {corner.name}": tyre.runaway,
+        f"wheelspin {corner.name}": _WHEELSPIN_WEIGHT * tyre.runaway,
         f"lift {corner.name}": foot.lift / (_MOST_LIFT * corner.car.tyres.radius) - 1,
     }
 

@@ -25,13 +25,14 @@ class SlippingTyre:
         self.fx, self.fy = (grip * force for force in forces)
         peaks = tyre.peak_slips(load)
         ratio, angle = (x / (car.tyres.slip_limit * y) for x, y in zip(slips, peaks, strict=True))
-        self.shed = 10 * (load + static_load) * (ratio - ca.fmax(-1, ca.fmin(1, ratio)))
-        """The demand that ideal traction control and ABS take back, as it would spin or lock."""
         self.excess = ratio**2 + angle**2 - 1
         """Positive beyond `tyres.slip_limit` times the slip at the peak."""
         reach = ca.fmax(1, car.tyres.slip_limit / 2) * peaks[0]
-        self.runaway = (slips[0] / reach) ** 2 / (1 + (slips[1] / peaks[1]) ** 2) - 1
-        """Positive where more slip gives less force, so that a wheel with inertia would run away."""
+        spinning = slips[0] / (reach * ca.sqrt(1 + (slips[1] / peaks[1]) ** 2))
+        self.runaway = spinning**2 - 1
+        """Positive where more slip gives less force, so that the wheel would lock or spin up."""
+        self.shed = 5 * (load + static_load) * (spinning - ca.fmax(-1, ca.fmin(1, spinning)))
+        """The demand that ideal traction control and ABS take back there."""
         friction_x, friction_y = tyre.peak_friction(load)
         self.capacity = grip * friction_x * load
         used = ca.hypot(self.fx / friction_x, self.fy / friction_y) / (grip * load)

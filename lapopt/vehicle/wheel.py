@@ -138,7 +138,7 @@ class Footprint:
         self.forward = ca.cross(self.left, normal)
         along = ca.dot(wheel.velocity, self.forward)
         across = ca.dot(wheel.velocity, self.left) + radius * ca.dot(wheel.turning, self.forward)
-        speed = ca.sqrt(along**2 + creep_speed**2)
+        speed = ca.sqrt(creep_speed**2 + hinge(along**2 - creep_speed**2, creep_speed**2))
         self.slip_ratio = (wheel.spin * self.rolling_radius - along) / speed
         self.slip_angle = -ca.atan(across / speed)
 

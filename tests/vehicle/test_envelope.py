@@ -101,7 +101,7 @@ def test_bad_tables_are_refused(tmp_path):
 
 
 class Smooth(PointMass):
-    """Minimises the time plus 0.01 ∫ (jerk/ṡ)² ds, as Rowold, Ögretmen, Kasolowsky and Lohmann do."""
+    """Minimises the time plus 0.01 ∫ (jerk/ṡ)² ds, as the code of Rowold and others does."""
 
     def __init__(self, vehicle):
         super().__init__(vehicle)

@@ -77,7 +77,7 @@ class World:
 
 
 def rate(quantity, flow, state, step=5e-4):
-    """d(quantity)/dt, where `flow` gives each state's derivative under its name and an apostrophe."""
+    """d(quantity)/dt, where `flow` gives the derivatives as a Probe does."""
     slopes = flow(state)
     ahead, behind = (
         quantity({name: x + h * slopes.get(f"{name}'", 0.0) for name, x in state.items()})

@@ -1,6 +1,8 @@
-"""How well the coupler, tracker, profile and planner work, on the circuits of LAPOPT_REFERENCE_DATA.
+"""How well the coupler, tracker, profile and planner work, on LAPOPT_REFERENCE_DATA's circuits.
 
-python -m benchmarks.driving_accuracy [coupler] [highway] [laps] [profile] [grip] [obstacles]
+python -m benchmarks.driving_accuracy [PART]...
+
+The parts are coupler, highway, laps, profile, grip, braking and obstacles.
 """
 
 import os
@@ -19,7 +21,7 @@ LAPS = [
     ("Spielberg", "formula1"),
     ("Norisring", "gt3"),
     ("berlin_2018", "electric"),
-    ("mount_panorama_ribbon", "gt3"),
+    ("mount_panorama_ribbon", "formula1"),
 ]
 # A circuit, the middle of its chicane as a distance along the track, and the grip there.
 SECTORS = [("YasMarina", 2780, 0.7), ("Monza", 940, 0.5), ("Nuerburgring", 4250, 0.85)]
@@ -71,7 +73,8 @@ def profile():
     for name, vehicle in [*LAPS, ("YasMarina", "formula1")]:
         time, optimum, excess = cases.profile_against_optimum(circuit(name), vehicle)
         print(
-            f"{name} {vehicle}: {time:.3f} s against {optimum:.3f} s, {time / optimum - 1:+.3%}; excess {excess:+.1e} m/s²"
+            f"{name} {vehicle}: {time:.3f} s against {optimum:.3f} s, "
+            f"{time / optimum - 1:+.3%}; excess {excess:+.1e} m/s²"
         )
 
 
@@ -82,6 +85,13 @@ def grip():
         for tracking in ("perfect", "dynamic"):
             results = [_sector(on, zone, tracking, kind) for kind in ("online", "offline")]
             print(f"{name} at {scale}, {tracking}: online {results[0]}; offline {results[1]}")
+
+
+def braking():
+    print(
+        "braking points after a start at 60%:",
+        cases.braking_points(course("club", "gt3"), 770.0, 0.6),
+    )
 
 
 def _sector(on, zone, tracking, kind):
@@ -124,6 +134,8 @@ def _avoid(on, seed, tracking):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coupler, highway, laps, profile, grip, obstacles)}
+    parts = {
+        part.__name__: part for part in (coupler, highway, laps, profile, grip, braking, obstacles)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

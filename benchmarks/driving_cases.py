@@ -154,7 +154,7 @@ def avoidable_scenario(course, seed, tracking="perfect"):
     random, line = np.random.default_rng(seed), course.line
     start = line.length * (1 - random.uniform(0.002, 0.03) if seed % 4 == 0 else random.uniform())
     speed = float(line.sample(course.profiler.lap(0.9).speed, start))
-    stop = course.profiler.braking(start, speed, 1000.0, 0.9).distance[-1]
+    stop = course.profiler.braking(start, speed, 1000.0, 0.93).distance[-1]
     places = (
         stop + 15 + np.cumsum(random.uniform([0, 10, 10], [60, 70, 70]))[: random.integers(1, 4)]
     )

@@ -1,7 +1,8 @@
 """Time trajectory-planning-helpers' speed profile. Runs in the peer's own environment.
 
 Standard input holds the limits and then one window per line, as JSON. Each is answered with the
-seconds that it took, so that the caller can time its own code in between. The argument names the clock.
+seconds that it took, so that the caller can time its own code in between. The argument
+names the clock.
 """
 
 import json

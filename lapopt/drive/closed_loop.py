@@ -48,7 +48,7 @@ class ClosedLoop:
         return len(self._samples) * self._tracker.tuning.step
 
     def step(self, trajectory: Trajectory) -> None:
-        """One cycle of the tracker. Raises SolveError if the car has spun or is far off the road."""
+        """One cycle of the tracker. Raises SolveError if the car spins or is far off the road."""
         state, time, line = self.plant.state, self.time, self._tracker.line
         told = self._sensor(time, state) if self._sensor else state
         command = self._tracker.step(time, told, trajectory)

@@ -156,11 +156,11 @@ def _compile(functions: list[ca.Function], loop: str, flags: tuple[str, ...]) ->
 def _bind(function: ca.Function, inputs: list[Array], output: Array) -> tuple[Any, Any]:
     buffer, run = function.buffer()
     for index, values in enumerate(inputs):
-        buffer.set_arg(index, memoryview(values.reshape(-1)))
-    buffer.set_res(0, memoryview(output.reshape(-1)))
+        buffer.set_arg(index, values.reshape(-1).data)
+    buffer.set_res(0, output.reshape(-1).data)
     return buffer, run
 
 
-def _address(values: Array) -> Any:
+def _address(values: Any) -> Any:
     """Several times faster than `values.ctypes`, and it refuses an array with gaps."""
     return ctypes.byref(ctypes.c_char.from_buffer(values))

@@ -11,7 +11,8 @@ import numpy as np
 
 from lapopt.arrays import Expr
 from lapopt.drive.compiled import Call
-from lapopt.drive.line import Line, hermite, horner, running_integral
+from lapopt.drive.curves import differentiated, hermite, horner, running_integral
+from lapopt.drive.line import Line
 from lapopt.errors import InputError
 from lapopt.track.coupling import Body, PlanarMotion, RoadFrame, couple
 from lapopt.vehicle.physics import G
@@ -104,7 +105,11 @@ class RoadCoupler:
         self._lap_shift, self._lap_turn = complex(point[-1]), float(heading[-1])
         self._call = Call(*_kernel())
         self._call.inputs[_BODY] = body.mass, *body.inertia, body.cg_height, line.step
-        self._piece = self._call.inputs[_PIECE]
+        self._piece, self._inputs, self._outputs = (
+            self._call.inputs[_PIECE],
+            self._call.inputs.data,
+            self._call.outputs.data,
+        )
         self._distance, self._advance, self._lap = distance, 0.0, 0
 
     def plane_pose(self, distance: float, offset: float = 0.0) -> tuple[float, float, float]:
@@ -117,7 +122,7 @@ class RoadCoupler:
 
     def step(self, state: PlanarState) -> SpatialState:
         """The car's 3D motion and the road's load. Raises InputError if it is not by the road."""
-        call, step, guess = self._call, self._step, self._distance + self._advance
+        step, guess = self._step, self._distance + self._advance
         for _ in range(_MOST_PIECES_TRIED):
             index = int(guess // step)
             lap, piece = divmod(index, self._count)
@@ -127,12 +132,12 @@ class RoadCoupler:
             elif lap != self._lap:
                 self._enter(lap)
             self._piece[:] = self._pieces[piece]
-            _WRITE.pack_into(call.inputs, 0, *state, guess, index * step)
-            call.run()
-            result = tuple.__new__(SpatialState, _READ.unpack(call.outputs))
+            _WRITE.pack_into(self._inputs, 0, *state, guess, index * step)
+            self._call.run()
+            result = tuple.__new__(SpatialState, _READ.unpack(self._outputs))
             found = result[0]
             if -_OVERLAP <= found / step - index <= 1 + _OVERLAP or (
-                past_an_end and not 0 <= found <= self.line.length
+                past_an_end and (found < 0 or found > self.line.length)
             ):
                 self._distance, self._advance = found, found - self._distance
                 return result
@@ -166,8 +171,9 @@ def _kernel() -> tuple[Expr, Expr]:
         horner(terms[:, 2:], along), [0, 1, 4, 7, 10, 13]
     )
     relative, e_z = ca.remainder(heading - lap_turn - direction, math.tau), ca.cross(e_x, e_y)
+    e_z /= ca.norm_2(e_z)
     frame = RoadFrame(
-        rate, horner(_slope(terms[:, 12:]), along), ca.vertcat(e_x[2], e_y[2], e_z[2])
+        rate, horner(differentiated(terms[:, 12:]), along), ca.vertcat(e_x[2], e_y[2], e_z[2])
     )
     body = Body(mass, (roll, pitch, yaw), height)
     result = couple(frame, PlanarMotion(offset, relative, *motion), body, G)
@@ -191,15 +197,14 @@ def _project(terms: Expr, point: Expr, guess: Expr, step: Expr) -> tuple[Expr, E
     along, beyond = guess, 0.0
     for _ in range(4):
         along = ca.fmin(ca.fmax(along + beyond, -_OVERLAP * step), (1 + _OVERLAP) * step)
-        apart, slopes = point - horner(terms[:, :2], along), horner(_slope(terms[:, :3]), along)
+        apart, slopes = (
+            point - horner(terms[:, :2], along),
+            horner(differentiated(terms[:, :3]), along),
+        )
         tangent = slopes[:2] / ca.norm_2(slopes[:2])
         offset = tangent[0] * apart[1] - tangent[1] * apart[0]
         beyond = ca.dot(tangent, apart) / ca.fmax(1 - offset * slopes[2], 0.2)
     return along, beyond, offset
-
-
-def _slope(terms: Expr) -> Expr:
-    return ca.diag(ca.DM(np.arange(1, _TERMS))) @ terms[1:, :]
 
 
 def _attitude(e_x: Expr, e_y: Expr, e_z: Expr, heading: Expr) -> Expr:

@@ -12,12 +12,12 @@ from pydantic import Field
 from lapopt.drive.closed_loop import ClosedLoop
 from lapopt.drive.handling import Handling
 from lapopt.drive.history import History
-from lapopt.drive.line import Line
+from lapopt.drive.line import Line, typical_width
 from lapopt.drive.outcome import Outcome
 from lapopt.drive.plants import CoupledCar, JointCar, PlanarDoubleTrack, Plant
 from lapopt.drive.tracker import CarState, Tracker, Tuning
 from lapopt.drive.trajectory import Trajectory
-from lapopt.errors import InputError, suggest
+from lapopt.errors import InputError, LapoptError, suggest
 from lapopt.files import PathLike
 from lapopt.lap import Lap
 from lapopt.optimize.corridor import Corridor
@@ -74,15 +74,11 @@ def simulate(
     settings = validate(Tuning, {"headroom": 1 - grip, **(tuning or {})})
     plant = _plant_name(lap, plant)
     problem = replace(lap.problem, model="double-track" if plant == COUPLED else plant)
-    if reserve.margin is None:
-        edges = lap.track.edges
-        margin = _MARGIN_SHARE * float(np.median(edges.left - edges.right))
-    assert margin is not None
+    margin = _MARGIN_SHARE * typical_width(lap.track) if reserve.margin is None else reserve.margin
+    margin = margin if problem.line is None else 0.0
     plan, pace = plan_with_reserve(problem, grip, margin, lap)
     line = Line.of(plan)
-    speeds = pace * np.sqrt(np.interp(line.station, plan["s"], plan["v"] ** 2))
-    slip = np.interp(line.station, plan["s"], plan["side_slip"]) if "side_slip" in plan else None
-    target = Trajectory.along(line, speeds, 1.05, slip)
+    target = _target(plan, line, pace)
     driven = _closed_loop(problem, plant, plan, line, target, settings).follow(target, line.length)
     history = _on_track(driven, problem, line, target)
     clearance = _least_clearance(history, problem, line)
@@ -116,13 +112,21 @@ def plan_with_reserve(
     if grip < 1 and _SLIP_KEY in numbers:
         # Past its peak, a tyre gives no more force however it is steered.
         changes[f"vehicle.{_SLIP_KEY}"] = min(numbers[_SLIP_KEY], 1.0)
-    if (changes and grip < 1) or margin or guess is None or guess.summary["model"] != problem.model:
-        sections = tuple(_widened(section, margin) for section in settings.sections)
-        wider = _widened(settings, margin).model_copy(
-            update={"sections": sections, "tolerance": None}
-        )
+    sections = tuple(_widened(section, margin) for section in settings.sections)
+    wider = _widened(settings, margin).model_copy(update={"sections": sections, "tolerance": None})
+    try:
         return solve(replace(problem, settings=wider), changes=changes, guess=guess), pace
-    return guess, pace
+    except LapoptError as error:
+        error.add_note(
+            f"The lap was being solved again with {grip:.0%} grip and {margin:.2f} m more margin."
+        )
+        raise
+
+
+def _target(plan: Lap, line: Line, pace: float) -> Trajectory:
+    speeds = pace * np.sqrt(np.interp(line.station, plan["s"], plan["v"] ** 2))
+    slip = np.interp(line.station, plan["s"], plan["side_slip"]) if "side_slip" in plan else None
+    return Trajectory.along(line, speeds, 1.05, slip)
 
 
 def _widened(table: Any, extra: float) -> Any:
@@ -170,13 +174,11 @@ def _closed_loop(
 
 
 def _start(plan: Lap, model: Model, pace: float) -> Mapping[str, float]:
-    """The plan's first states and controls, with its rolling motion slowed to `pace`."""
+    """The plan's first states and controls, with the rolling slowed to `pace`, within bounds."""
     start = {x.name: float(plan[x.name][0]) for x in (*model.states, *model.controls)}
-    rolling, speed = model.rolling, start[model.speed]
-    slower = {
-        k: float(x - rolling(speed)[k]) for k, x in rolling(pace * speed).items() if k in start
-    }
-    return start | {name: start[name] + change for name, change in slower.items()}
+    planned, least = start[model.speed], model.variables[model.index(model.speed)].lower
+    before, after = (model.rolling(speed) for speed in (planned, max(pace * planned, least)))
+    return start | {k: start[k] + float(after[k] - before[k]) for k in before.keys() & start.keys()}
 
 
 def _on_track(history: History, problem: Problem, line: Line, target: Trajectory) -> History:

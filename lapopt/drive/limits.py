@@ -10,6 +10,8 @@ from lapopt.vehicle.envelope import Envelope
 
 GRID_SIZE, PATCH_SIZE = 5, 24
 _NO_GRIP = 1e-6
+# A cubic in q that is close to 2^(1 + q) − 2 from 0 to 1.
+_TWO_TO_THE = (0.1591, 0.4431, 1.3978, 0)
 
 
 def tabulated(envelope: Envelope) -> tuple[Array, Array]:
@@ -65,8 +67,8 @@ class Limits(NamedTuple):
         curved = ca.if_else(linear, 0, used)
         return (1 - curved**self.exponent) ** (1 / self.exponent) - (used - curved)
 
-    def usage(self, ax: Expr, ay: Expr, rough: bool = False) -> Expr:
-        """At most 1 inside the envelope.
+    def usage(self, ax: Expr, ay: Expr, rough: bool = False) -> tuple[Expr, Expr]:
+        """That of the tyres, and that of the engine or the brakes: at most 1 inside the envelope.
 
         `rough` needs no powers. It takes the conic x² + y² + c x y = 1 that meets the envelope on
         the axes and the diagonal, and is within 2% of it elsewhere for exponents up to 2.
@@ -74,7 +76,8 @@ class Limits(NamedTuple):
         pull, p = ax + self.drag, self.exponent
         x = ca.fmax(pull / self.traction, -pull / self.braking)
         y = ca.fabs(ay) / self.lateral
-        # The cubic in 2/p is 2^(2/p) − 2.
-        c = ca.polyval(ca.DM([0.1591, 0.4431, 1.3978, 0]), 2 / p - 1) if rough else None
-        tyres = ca.sqrt(x * x + y * y + c * x * y) if rough else (x**p + y**p) ** (1 / p)
-        return ca.fmax(tyres, 1 + ca.fmax(pull - self.engine, -pull - self.brakes) / self.braking)
+        pedals = 1 + ca.fmax(pull - self.engine, -pull - self.brakes) / self.braking
+        if not rough:
+            return (x**p + y**p) ** (1 / p), pedals
+        c = ca.polyval(ca.DM(_TWO_TO_THE), 2 / p - 1)
+        return ca.sqrt(x * x + y * y + c * x * y), pedals

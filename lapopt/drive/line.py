@@ -5,22 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lapopt.arrays import Array, Expr
-from lapopt.errors import InputError
-from lapopt.native.batch import BatchFunction
-from lapopt.track.coupling import RoadFrame
-from lapopt.track.joint import Surface, TrackJoint
-from lapopt.track.plane import project
-from lapopt.track.road import ROAD_SIZE, Road, road_table
+from lapopt.arrays import Array
+from lapopt.drive import line_frames
+from lapopt.drive.curves import hermite
 from lapopt.track.smoothing import Basis
-from lapopt.track.spline import ORDER, Spline
+from lapopt.track.spline import Spline
 from lapopt.track.track import Track
 
 if TYPE_CHECKING:
@@ -28,7 +23,6 @@ if TYPE_CHECKING:
 
 # Nodes lie a metre apart, or this share of the road's width where that is less.
 _STEP_SHARE = 0.125
-MAX_NODES = 2_000_000
 CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) / 2
 
 
@@ -68,30 +62,39 @@ class Line:
         slopes = (w[1:] - lap.at(ends[1:] - small)["w"]) / small
         first = slopes[-1] if lap.layout.mesh.periodic else 2 * (w[1] - w[0]) / ends[1] - slopes[0]
         offset = hermite(ends, w[:, None], np.append(first, slopes)[:, None])
-        return cls.on_track(lap.track, lambda s: offset(s)[:, 0], step)
+        return cls.on_track(lap.track, lambda s: offset(s)[:, 0], step, lap.layout.mesh.periodic)
 
     @classmethod
     def on_track(
-        cls, track: Track, w: Callable[[Array], Array] | None = None, step: float | None = None
+        cls,
+        track: Track,
+        w: Callable[[Array], Array] | None = None,
+        step: float | None = None,
+        repeats: bool = True,
     ) -> Line:
-        """The line at the lateral offset `w(s)`, lightly smoothed; by default the road's middle."""
-        edges = track.edges
-        width = float(np.median(edges.left - edges.right))
+        """The line at the lateral offset `w(s)`, lightly smoothed; by default the road's middle.
+
+        Unless it `repeats`, the line is open even on a circuit.
+        """
+        edges, closed, width = track.edges, track.closed and repeats, typical_width(track)
         values = (edges.left + edges.right) / 2 if w is None else w(edges.s)
         smoothing = max(width * (0.5 if w is None else _STEP_SHARE), edges.s[1])
-        basis = Basis.spaced(track.length, smoothing, track.closed)
-        offset = basis.fit(edges.s, values[:, None], smoothing)
-
-        def frames(s: Array) -> Array:
-            return _track_frames()(road_table(track, s), offset.taylor(s)[:, 0])
-
-        nodes = _nodes(
-            frames, track.length, min(1.0, _STEP_SHARE * width) if step is None else step
+        offset = Basis.spaced(track.length, smoothing, closed).fit(
+            edges.s, values[:, None], smoothing
         )
-        left, right = (_edge_offset(track, *nodes[1:4], side) for side in (0, 1))
-        lateral = offset(nodes[1])
-        grip = _track_grip()(road_table(track, nodes[1]), lateral)
-        return cls(*nodes, left, right, lateral[:, 0], grip[:, 0], track.closed)
+        frames = line_frames.on_track(
+            track, offset, min(1.0, _STEP_SHARE * width) if step is None else step
+        )
+        left, right = (line_frames.edge_offset(track, frames, side) for side in (0, 1))
+        lateral = offset(frames.station)[:, 0]
+        return cls(
+            *frames,
+            left,
+            right,
+            lateral,
+            line_frames.grip_at(track, frames.station, lateral),
+            closed,
+        )
 
     @classmethod
     def on_ribbon(
@@ -104,11 +107,9 @@ class Line:
         """
         basis = Basis.spaced(len(points) - 1.0, 2.0, closed)
         ribbon = basis.fit(np.arange(len(points), dtype=float), np.hstack([points, lateral]))
-        nodes = _nodes(
-            lambda s: _ribbon_frames()(ribbon.taylor(s).reshape(len(s), -1)), basis.length, step
-        )
-        ones = np.ones(len(nodes[0]))
-        return cls(*nodes, width / 2 * ones, -width / 2 * ones, 0 * ones, ones, closed)
+        frames = line_frames.on_ribbon(ribbon, step)
+        ones = np.ones(len(frames.distance))
+        return cls(*frames, width / 2 * ones, -width / 2 * ones, 0 * ones, ones, closed)
 
     def __repr__(self) -> str:
         return f"<Line of {self.length:.1f} m, {'closed' if self.closed else 'open'}>"
@@ -192,79 +193,10 @@ class Line:
         return hermite(self.distance, values, slopes, self.closed)
 
 
+def typical_width(track: Track) -> float:
+    return float(np.median(track.edges.left - track.edges.right))
+
+
 def turned(points: Array, heading: Array, size: tuple[float, float]) -> Array:
     """Complex points of the unit square, stretched to `size` and turned by each heading."""
     return (points.real * size[0] + 1j * points.imag * size[1]) * np.exp(1j * heading)[:, None]
-
-
-def hermite(knots: Array, values: Array, slopes: Array, periodic: bool = False) -> Spline:
-    """The piecewise cubic with these values and slopes, a column for each channel."""
-    step = np.diff(knots)[:, None]
-    chord, terms = np.diff(values, axis=0) / step, np.zeros((ORDER, *values[1:].shape))
-    terms[0], terms[1] = values[:-1], slopes[:-1]
-    terms[2] = (3 * chord - 2 * slopes[:-1] - slopes[1:]) / step
-    terms[3] = (slopes[:-1] + slopes[1:] - 2 * chord) / step**2
-    return Spline(knots, terms, periodic)
-
-
-def running_integral(step: float, values: Array, slopes: Array) -> Array:
-    """The integral of `hermite` on even knots, from the first knot to each."""
-    pieces = step / 2 * (values[:-1] + values[1:]) - step**2 / 12 * np.diff(slopes, axis=0)
-    return np.insert(np.cumsum(pieces, axis=0), 0, 0.0, axis=0)
-
-
-def horner(terms: Expr, x: Expr) -> Expr:
-    """Σ terms[k] xᵏ for a column of terms, or for each column of a matrix."""
-    return ca.vertcat(*(ca.polyval(column[::-1], x) for column in ca.horzsplit(terms)))
-
-
-def _nodes(frames: Callable[[Array], Array], span: float, step: float) -> tuple[Array, ...]:
-    """The first six fields of a Line, from the rows of `_frame_row` at any stations."""
-    if not (step > 0 and span / step <= MAX_NODES):
-        raise InputError(
-            f"the step must be positive and give at most {MAX_NODES} nodes", place="step"
-        )
-    s = np.linspace(0, span, max(round(span / min(step, 1.0)), 8) + 1)
-    stretch = frames(s)[:, -1]
-    along = running_integral(s[1], stretch, np.gradient(stretch, s[1]))
-    distance = np.linspace(0, along[-1], max(round(along[-1] / step), 8) + 1)
-    station = hermite(along, s[:, None], 1 / stretch[:, None])(distance)[:, 0]
-    position, axes, rate, change, _ = np.split(frames(station), [3, 12, 15, 18], axis=1)
-    return distance, station, position, axes.reshape(-1, 3, 3), rate, change
-
-
-def _edge_offset(track: Track, station: Array, position: Array, axes: Array, side: int) -> Array:
-    """How far along each frame's y the left (0) or the right (1) edge lies."""
-    offset, s = np.zeros(len(station)), station
-    for _ in range(4):
-        points = position[:, :2] + offset[:, None] * axes[:, 1, :2]
-        s, w = project(track.anchor, points, s, 4 * track.edges.s[1])
-        offset += track.edges.at(s)[side] - w
-    return offset
-
-
-def _frame_row(surface: Surface) -> Expr:
-    joint, frame = TrackJoint(surface, 0.0), RoadFrame.along(surface, 0.0)
-    row = ca.vertcat(joint.position, ca.vec(joint.triad), frame.rate, frame.rate_change)
-    return ca.densify(ca.cse(ca.vertcat(row, frame.stretch)))
-
-
-@cache
-def _track_frames() -> BatchFunction:
-    road, offset = ca.SX.sym("road", ROAD_SIZE), ca.SX.sym("offset", ORDER)
-    # With w counted from the line, the joint's triad is the line's frame.
-    row = _frame_row(lambda ds, w: Road(road).point(ds, horner(offset, ds) + w))
-    return BatchFunction.of(ca.Function("track_frames", [road, offset], [row]))
-
-
-@cache
-def _track_grip() -> BatchFunction:
-    road, w = ca.SX.sym("road", ROAD_SIZE), ca.SX.sym("w")
-    return BatchFunction.of(ca.Function("track_grip", [road, w], [Road(road).grip(0.0, w)]))
-
-
-@cache
-def _ribbon_frames() -> BatchFunction:
-    terms = ca.SX.sym("ribbon", ORDER, 6)
-    row = _frame_row(lambda ds, w: horner(terms[:, :3], ds) + w * horner(terms[:, 3:], ds))
-    return BatchFunction.of(ca.Function("ribbon_frames", [ca.vec(terms)], [row]))

@@ -50,7 +50,7 @@ class Obstacle:
         speed: float = 0.0,
         time: float = 0.0,
     ) -> Obstacle:
-        """One that is at `distance` at `time`, and keeps its offset and its speed along the line."""
+        """One that is at `distance` at `time`, and keeps its offset and its speed."""
         ahead = np.array([0, _FOREVER])
         return cls(time + ahead, distance + speed * ahead, np.full(2, offset), length, width)
 

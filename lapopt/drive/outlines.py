@@ -22,7 +22,9 @@ def least_gap(run: History, line: Line, obstacles: Sequence[Obstacle], size: Siz
         # Where the track crosses itself, what is near in the plan view may be on the bridge.
         apart = obstacle.behind(line, run["t"], run["distance"])
         if (near := np.abs(apart) < 10 * line.width + obstacle.length).any():
-            own = line.outlines(*(run[x][near] for x in ("distance", "offset", "heading")), size)
+            own = line.outlines(
+                run["distance"][near], run["offset"][near], run["heading"][near], size
+            )
             other = obstacle.outlines(line, run["t"][near])
             gaps.append(float(shapely.distance(*shapely.polygons([own, other])).min()))
     return min(gaps, default=None)

@@ -26,6 +26,8 @@ class Node(NamedTuple):
     """The u that may not be passed here."""
     step: Expr
     """The distance from the row before."""
+    next_most: Expr
+    """That of the row after, in a backward sweep."""
 
     def lateral(self, u: Expr) -> Expr:
         return self.curvature * u + self.lean
@@ -53,7 +55,7 @@ class State(NamedTuple):
 
 LimitsAt = Callable[[Expr], Limits]
 # Slightly more than the patches' error outside their own cells, so that no node is ever beyond.
-_INSIDE = 1 - 2e-4
+_INSIDE, _PEDAL_INSIDE = 1 - 2e-4, 1 - 1e-3
 
 
 @cache
@@ -106,7 +108,11 @@ def fastest(braking: bool) -> Recurrence:
 def _skipping(backward: Recurrence) -> Recurrence:
     """Most of a lap needs no brakes, and so no look at the envelope."""
     state, node = State(*backward.state.elements()), Node(*backward.row.elements())
-    rolls = ca.logic_and(state.u + 2 * node.step * node.climb >= node.most, node.step > 0)
+    # The last row before the brakes are needed is worked out in full, for its rate.
+    spare = ca.fmin(state.u - node.most, node.most - node.next_most) + 2.1 * node.step * ca.fmin(
+        node.climb, 0
+    )
+    rolls = ca.logic_and(spare >= 0, node.step > 0)
     shortcut = ca.vertcat(*State(node.most, node.climb, 0, state.tyres))
     return backward._replace(index=ca.if_else(rolls, -1, backward.index), shortcut=shortcut)
 
@@ -130,7 +136,7 @@ def slowest() -> Recurrence:
 def _rate(limits: Limits, node: Node, share: Expr, braking: bool) -> Expr:
     """The acceleration, or the deceleration, with this share of the longitudinal grip."""
     (tyres, pedal), resistance = limits.along(braking), limits.drag + node.climb
-    pull = ca.fmin(share * (_INSIDE * tyres), _INSIDE * pedal)
+    pull = ca.fmin(share * (_INSIDE * tyres), _PEDAL_INSIDE * pedal)
     return pull + resistance if braking else pull - resistance
 
 

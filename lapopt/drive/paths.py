@@ -8,8 +8,9 @@ import numpy as np
 
 from lapopt.arrays import Array, Expr
 from lapopt.drive.compiled import Recurrence, Sweep
+from lapopt.drive.curves import differentiated, horner
 from lapopt.drive.limits import GRID_SIZE, PATCH_SIZE, Limits, patch_index, tabulated
-from lapopt.drive.line import Line, horner
+from lapopt.drive.line import Line
 from lapopt.drive.speed_samples import Speeds
 from lapopt.track.coupling import Body, PlanarMotion, RoadFrame, couple
 from lapopt.track.smoothing import Basis
@@ -21,6 +22,8 @@ PATH_SIZE = 9
 # The 30 paths, filled up to whole vector registers.
 _LANES = 32
 _SHORT_SPAN = 0.4
+# So much extra cornering costs as much as an offset of the road's width, m/s².
+_HARD_SWERVE = 33.0
 # End offsets from the line, as shares of the road's width, then from its middle, as shares of the
 # room there. The first row of each is for the long span, and the second for the short one.
 _FROM_LINE = np.array(
@@ -43,7 +46,7 @@ _MIDDLE, _ROOM, _GRIP, DISTANCE = slice(9, 12), slice(12, 14), 14, 15
 
 
 class Point(NamedTuple):
-    """A point of a candidate. The last three sum up the candidate so far."""
+    """A point of a candidate. The last four sum up the candidate so far."""
 
     time: Expr
     offset: Expr
@@ -55,9 +58,11 @@ class Point(NamedTuple):
     clearance: Expr
     usage: Expr
     """The greatest use of the envelope or of the steering lock, where 1 is all of it."""
+    tyres: Expr
     excess: Expr
+    """The sum of the usage above 1."""
     effort: Expr
-    """The sum of the squares of the offset, in road widths, and of the extra cornering, in g."""
+    """The sum of the squares of the offset, in road widths, and of the swerving."""
 
 
 POSE = 4
@@ -125,7 +130,7 @@ class Paths:
 
 
 def _room(line: Line, side: int, length: float, half_width: float) -> Array:
-    """How far the car's centre may go to the left (1) or right (−1). The line itself always fits."""
+    """How far the car's centre may go left (1) or right (−1). The line itself always fits."""
     edge, nodes = (line.left if side > 0 else -line.right), np.arange(len(line.distance))
     reach = round(length / 2 / line.step)
     nearest = np.min([edge[line.nodes(nodes + k)] for k in range(-reach, reach + 1)], axis=0)
@@ -143,39 +148,45 @@ def _recurrence(rough: bool) -> Recurrence:
     distance, speed, along_line, duration, later = row[DISTANCE:].elements()
 
     n, slope, bend = (_quintic(path, distance) + path[2] * row[_MIDDLE]).elements()
-    turn, forward = frame.rate[2], 1 - n * frame.rate[2]
-    stretch = ca.sqrt(forward**2 + slope**2)
-    per = 1 / stretch
-    swerve = forward * bend + slope * (slope * turn + n * frame.rate_change[2])
-    curvature, direction = (turn + swerve * per**2) * per, (forward * per, slope * per)
-    yaw_rate = curvature * speed
+    stretch, curvature, direction = _geometry(frame, n, slope, bend)
+    turning = curvature * speed
     motion = PlanarMotion(
-        n, None, speed, 0, yaw_rate, along_line * per, yaw_rate * speed, direction
+        n, None, speed, 0, turning, along_line * (1 / stretch), turning * speed, direction
     )
     ax, ay, az = couple(frame, motion, Body(0, (0, 0, 0), 0), G).specific_force.elements()
-
     limits = Limits.at(grid, patch, speed, az, row[_GRIP])
-    usage = ca.fmax(limits.usage(ax, ay, rough), ca.fabs(curvature) * turn_radius)
+    tyres, pedals = limits.usage(ax, ay, rough)
+    usage = ca.fmax(ca.fmax(tyres, pedals), ca.fabs(curvature) * turn_radius)
     left, right = row[_ROOM].elements()
+    swerving = (curvature - frame.rate[2]) * speed**2 * (1 / _HARD_SWERVE)
     point = Point(
         later * (before.time + duration * (before.stretch + stretch) / 2),
         *(n, slope, stretch, bend, curvature),
         ca.fmin(left - n, right + n) - half_length * ca.fabs(direction[1]),
         ca.fmax(later * before.usage, usage),
+        ca.fmax(later * before.tyres, tyres),
         later * before.excess + ca.fmin(ca.fmax(usage - 1, 0), 1e3),
-        later * before.effort
-        + (n * per_width) ** 2
-        + ((curvature - turn) * speed**2 * (0.3 / G)) ** 2,
+        later * before.effort + (n * per_width) ** 2 + swerving**2,
     )
     # The line's own vertical acceleration picks the patch, which shortens the chain of operations.
     index = patch_index(grid, speed, G * frame.up[2] - frame.rate[1] * speed**2)
     return Recurrence(state, row, shared, patch, index, ca.vertcat(*point))
 
 
+def _geometry(
+    frame: RoadFrame, n: Expr, slope: Expr, bend: Expr
+) -> tuple[Expr, Expr, tuple[Expr, Expr]]:
+    """The stretch, the curvature and the direction of the path n(s) beside the unrolled line."""
+    turn, forward = frame.rate[2], 1 - n * frame.rate[2]
+    stretch = ca.sqrt(forward**2 + slope**2)
+    per, swerve = 1 / stretch, forward * bend + slope * (slope * turn + n * frame.rate_change[2])
+    return stretch, (turn + swerve * per**2) * per, (forward * per, slope * per)
+
+
 def _quintic(path: Expr, distance: Expr) -> Expr:
     """The value, slope and bend, which stay as they are past the span."""
     per, terms = 1 / path[1], [path[3:]]
     for _ in range(2):
-        terms.append(terms[-1][1:] * np.arange(1, terms[-1].numel()))
+        terms.append(differentiated(terms[-1]))
     share = ca.fmin((distance - path[0]) * per, 1)
     return ca.vertcat(*(horner(x, share) * per**order for order, x in enumerate(terms)))

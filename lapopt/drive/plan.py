@@ -33,7 +33,7 @@ class Plan(Trajectory):
 
 @dataclass(frozen=True, eq=False)
 class Situation:
-    """What one planning step knows of the world. `gap` is kept beside obstacles, and twice ahead."""
+    """What one planning step knows. `gap` is kept beside obstacles, and twice that ahead."""
 
     paths: Paths
     time: float

@@ -15,7 +15,7 @@ from lapopt.drive.paths import Paths, Point
 from lapopt.drive.plan import Candidate, Plan, Situation
 from lapopt.drive.profile import Profile, SpeedProfiler
 from lapopt.drive.screening import FINE_POINTS, Screening
-from lapopt.drive.speed_samples import Speeds, SpeedSamples
+from lapopt.drive.speed_samples import BRAKING_RESERVES, Speeds, SpeedSamples
 from lapopt.errors import InputError
 from lapopt.schema import Section
 from lapopt.vehicle.envelope import Envelope
@@ -114,12 +114,15 @@ class Planner:
     def _screen(
         self, situation: Situation, place: Place, kept: Candidate | None, limit: ArrayLike | None
     ) -> Screening:
-        grip, window = self._share * situation.grip, (place.distance, place.speed, self._lookahead)
-        curves = self._reference(place, grip, limit), self._profiler.braking(*window, grip)
-        samples = SpeedSamples(*curves, self._horizon, self.planning.sampling == "temporal")
-        # What the candidates leave of the reserve lets the next step continue this one's plan.
-        cautious = replace(situation, grip=(grip + situation.grip) / 2)
-        fine = self._paths.rows(samples.one(0, FINE_POINTS), cautious.grip)
+        grip, window = situation.grip, (place.distance, place.speed, self._lookahead)
+        shares = (1 - part * self.planning.reserve for part in BRAKING_RESERVES)
+        braking = [self._profiler.braking(*window, share * grip) for share in shares]
+        reference, temporal = (
+            self._reference(place, self._share * grip, limit),
+            self.planning.sampling == "temporal",
+        )
+        samples = SpeedSamples(reference, braking, self._horizon, temporal)
+        fine = self._paths.rows(samples.one(0, FINE_POINTS), situation.grip)
         start = place.offset, np.tan(place.heading) * (1 - place.offset * fine[0, 2]), 0.0
         if kept:
             point = Point(*self._paths.follow(kept.path, fine[:1])[0])
@@ -128,7 +131,7 @@ class Planner:
         paths = self._paths.candidates(fine, start, span)
         if kept:
             paths[0] = kept.path
-        return Screening(cautious, paths, samples, fine)
+        return Screening(situation, paths, samples, fine, (1 + self._share) / 2)
 
     def _reference(self, place: Place, grip: Array, limit: ArrayLike | None) -> Profile:
         if self._offline:

@@ -11,13 +11,14 @@ from lapopt.arrays import Array
 from lapopt.drive import passes
 from lapopt.drive.compiled import Sweep
 from lapopt.drive.limits import tabulated
-from lapopt.drive.line import MAX_NODES, Line
+from lapopt.drive.line import Line
+from lapopt.drive.line_frames import MAX_NODES
 from lapopt.errors import InputError
 from lapopt.vehicle.envelope import Envelope
 from lapopt.vehicle.physics import G
 
 MAX_GRIP = 10.0
-_GRIP, _MOST, _STEP = (passes.Node._fields.index(name) for name in ("grip", "most", "step"))
+_GRIP, _MOST, _STEP, _NEXT = map(passes.Node._fields.index, ("grip", "most", "step", "next_most"))
 # A start this little above the limit is rounding in the caller's state, and not an emergency.
 _ROUNDING = 1.001
 _APEX_SHARE = 0.98
@@ -85,7 +86,7 @@ class SpeedProfiler:
         self._brake = Sweep(passes.slowest(), patches)
         ones = np.ones(len(line.distance))
         road = line.rate[:, 2], line.rate[:, 1], G * line.up
-        self._rows = np.column_stack([*road, line.grip, ones, line.step * ones])
+        self._rows = np.column_stack([*road, line.grip, ones, line.step * ones, ones])
         self._tabulate_caps(Sweep(passes.grip_needed(), patches))
 
     def profile(
@@ -112,12 +113,16 @@ class SpeedProfiler:
     def braking(
         self, distance: float, speed: float, horizon: float, grip: ArrayLike = 1.0
     ) -> Profile:
-        """The hardest braking along the line, as far as the first node at rest."""
+        """The hardest braking along the line, to a stop if that comes within the horizon."""
         places, rows = self._window(distance, speed, horizon, grip, None)
-        speeds = np.sqrt(self._brake(passes.State(speed**2), rows, self._grid)[:, 0])
-        count = max(int(speeds.argmin()) + 1, 2) if speeds.min() == 0 else len(speeds)
-        speeds = np.minimum.accumulate(speeds[:count])
-        return Profile(places[:count], speeds, speeds, np.sqrt(rows[:count, _MOST]))
+        squares, rates = self._brake(passes.State(speed**2), rows, self._grid)[:, :2].T
+        if squares.min() == 0:
+            last = max(int(squares.argmin()), 1)
+            places, squares = places[: last + 1], np.append(squares[:last], 0)
+            rest = squares[-2] / max(-2 * rates[last - 1], 1e-9)
+            places[-1] = min(places[-2] + rest + 1e-6, places[-1])
+        speeds = np.sqrt(squares)
+        return Profile(places, speeds, speeds, np.sqrt(rows[: len(places), _MOST]))
 
     def lap(self, grip: ArrayLike = 1.0, speed_limit: ArrayLike | None = None) -> Profile:
         """A flying lap of a circuit, or an open line from rest, with a speed for each node."""
@@ -133,6 +138,7 @@ class SpeedProfiler:
         """The most u from which the car can brake to stay within `most`."""
         backward = rows[::-1].copy()
         backward[1:, _STEP], backward[0, _STEP] = rows[:0:-1, _STEP], 0
+        backward[:-1, _NEXT] = backward[1:, _MOST]
         return self._backward(passes.State(backward[0, _MOST]), backward, self._grid)[::-1, 0]
 
     def _recover(self, speed: float, rows: Array) -> Array:

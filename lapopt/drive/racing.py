@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,18 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.drive.followers import CYCLE, DynamicFollower, PerfectFollower
 from lapopt.drive.history import History
-from lapopt.drive.line import Line
+from lapopt.drive.line import Line, typical_width
 from lapopt.drive.obstacles import Obstacle
 from lapopt.drive.outcome import Outcome
 from lapopt.drive.outlines import least_clearance, least_gap
 from lapopt.drive.plan import Plan
 from lapopt.drive.planner import Planner
 from lapopt.drive.profile import SpeedProfiler
-from lapopt.drive.scenario import Other, Scenario, load_scenario
+from lapopt.drive.scenario import Other, Scenario, load_scenario, problem_of
 from lapopt.drive.trajectory import Trajectory
 from lapopt.errors import InputError
 from lapopt.files import PathLike
-from lapopt.garage import load_vehicle
-from lapopt.problem import Problem, load_problem
+from lapopt.problem import Problem
 from lapopt.solving import solve
 from lapopt.vehicle.envelope import Envelope
 
@@ -44,8 +42,10 @@ class Race(Outcome):
 
     def outlines(self, times: Array) -> list[Array]:
         """The corners of the car, and then of each obstacle, at these times."""
-        pose = (np.interp(times, self["t"], self[x]) for x in ("distance", "offset", "heading"))
-        own = self.line.outlines(*pose, self.size)
+        distance, offset, heading = (
+            np.interp(times, self["t"], self[x]) for x in ("distance", "offset", "heading")
+        )
+        own = self.line.outlines(distance, offset, heading, self.size)
         return [own, *(obstacle.outlines(self.line, times) for obstacle in self.obstacles)]
 
     def plot(self) -> Any:
@@ -61,7 +61,7 @@ def race(scenario: PathLike, changes: Mapping[str, Any] | None = None) -> Race:
     """
     loaded, file = load_scenario(scenario, changes)
     try:
-        return Course(_problem(loaded, file)).run(loaded, file.stem)
+        return Course(problem_of(loaded, file)).run(loaded, file.stem)
     except InputError as error:
         raise InputError(error.cause, error.file or file, error.place) from error
 
@@ -71,48 +71,52 @@ class Course:
 
     def __init__(self, problem: Problem) -> None:
         self.track, self.envelope = problem.track, Envelope.of(problem.vehicle)
-        width = float(np.median(self.track.edges.left - self.track.edges.right))
-        self.line = Line.of(solve(problem, model="point-mass", margin=_MARGIN_SHARE * width))
+        margin = _MARGIN_SHARE * typical_width(self.track)
+        self.line = Line.of(solve(problem, model="point-mass", margin=margin))
         self.profiler = SpeedProfiler(self.line, self.envelope)
         self._planners: dict[Any, Planner] = {}
 
     def run(self, scenario: Scenario, name: str = "scenario") -> Race:
         """The scenario's own `track` and `vehicle` are not read."""
-        line, grip = self.line, self._grip(scenario)
-        clear = self.profiler.lap(1 - scenario.planner.reserve).speed
-        start = self._distance(scenario.start, "start")
-        end = start + (scenario.distance or line.length)
-        end = end if line.closed else min(end, line.length)
-        speed = scenario.speed
-        if speed is None:
-            speed = float(
-                line.sample(self.profiler.lap((1 - scenario.planner.reserve) * grip).speed, start)
-            )
-        obstacles = [
+        line, grip, share = self.line, self._grip(scenario), 1 - scenario.planner.reserve
+        clear, start = self.profiler.lap(share).speed, self._distance(scenario.start, "start")
+        end = min(
+            start + (scenario.distance or line.length), math.inf if line.closed else line.length
+        )
+        natural = float(line.sample(self.profiler.lap(share * grip).speed, start))
+        speed = natural if scenario.speed is None else scenario.speed
+        others = [
             self._obstacle(x, k, clear, end - start) for k, x in enumerate(scenario.obstacles)
         ]
         kind = DynamicFollower if scenario.tracking == "dynamic" else PerfectFollower
         follower = kind(line, self.envelope, grip, start, speed)
-        planner, plans, moved = self._planner(scenario), [], 0.0
-        patience = _PATIENCE * (end - start) / clear.mean() + _STANDING
-        while (time := CYCLE * len(plans)) < min(moved + _STANDING, patience):
-            pairs = zip(obstacles, scenario.obstacles, strict=True)
-            known = [obstacle for obstacle, other in pairs if other.appears <= time + 1e-9]
-            plans.append(planner.plan(time, follower.place, known, grip))
-            if follower.follow(plans[-1], end):
-                break
-            moved = time if follower.place.speed > 0.01 * clear.mean() else moved
+        plans = tuple(self._drive(scenario, follower, others, grip, end, clear.mean()))
         history = self._channels(follower.history(), plans, grip, clear)
         size = self.envelope.car.length, self.envelope.car.width
-        summary = _summary(history, line, plans, obstacles, size, end)
-        summary |= {
-            "scenario": name,
-            "tracking": scenario.tracking,
-            **scenario.planner.model_dump(include={"profile", "sampling"}),
-        }
-        return Race(
-            history.channels, history.units, summary, line, tuple(plans), tuple(obstacles), size
-        )
+        summary = _summary(history, line, plans, others, size, end)
+        summary |= {"scenario": name, "tracking": scenario.tracking}
+        summary |= scenario.planner.model_dump(include={"profile", "sampling"})
+        return Race(history.channels, history.units, summary, line, plans, tuple(others), size)
+
+    def _drive(
+        self,
+        scenario: Scenario,
+        follower: DynamicFollower | PerfectFollower,
+        obstacles: list[Obstacle],
+        grip: Array,
+        end: float,
+        usual_speed: float,
+    ) -> Iterator[Plan]:
+        """Plan and follow, cycle after cycle, until the car arrives or is stuck."""
+        planner, moved = self._planner(scenario), 0.0
+        patience = _PATIENCE * (end - follower.place.distance) / usual_speed + _STANDING
+        for cycle in range(math.ceil(patience / CYCLE)):
+            time, pairs = CYCLE * cycle, zip(obstacles, scenario.obstacles, strict=True)
+            known = [obstacle for obstacle, other in pairs if other.appears <= time + 1e-9]
+            yield (plan := planner.plan(time, follower.place, known, grip))
+            if follower.follow(plan, end) or time > moved + _STANDING:
+                return
+            moved = time if follower.place.speed > 0.01 * usual_speed else moved
 
     def _planner(self, scenario: Scenario) -> Planner:
         if scenario.planner not in self._planners:
@@ -139,17 +143,17 @@ class Course:
 
     def _obstacle(self, other: Other, index: int, clear: Array, span: float) -> Obstacle:
         line, car = self.line, self.envelope.car
-        size, start = (
-            (other.length or car.length, other.width or car.width),
-            self._distance(other.at, f"obstacles.{index}.at"),
-        )
+        size = other.length or car.length, other.width or car.width
+        start = self._distance(other.at, f"obstacles.{index}.at")
         if not other.pace:
             return Obstacle.steady(start, other.offset, *size)
         lap = Trajectory.along(line, other.pace * clear, math.ceil(2 * span / line.length) + 2)
         time = lap.time - lap.at_distance(start).time
         return Obstacle(time, lap.distance, np.full(len(time), other.offset), *size)
 
-    def _channels(self, driven: History, plans: list[Plan], grip: Array, clear: Array) -> History:
+    def _channels(
+        self, driven: History, plans: Sequence[Plan], grip: Array, clear: Array
+    ) -> History:
         line, distance = self.line, driven["distance"]
         cycle = np.minimum((driven["t"] / CYCLE + 1e-6).astype(int), len(plans) - 1)
         more = {
@@ -162,24 +166,10 @@ class Course:
         return History({**driven.channels, **more}, {**driven.units, **units})
 
 
-def _problem(scenario: Scenario, file: Path) -> Problem:
-    """The track and the vehicle. Their files count from the scenario's folder."""
-
-    def found(name: Any) -> Any:
-        if isinstance(name, list):
-            return [found(part) for part in name]
-        beside = file.parent / str(name)
-        return str(beside) if beside.is_file() and beside != file else name
-
-    track = scenario.track if isinstance(scenario.track, dict) else {"file": scenario.track}
-    track = {key: found(x) if key.lower() in ("file", "grip") else x for key, x in track.items()}
-    return load_problem(None, {"track": track, "vehicle": load_vehicle(scenario.vehicle, file)})
-
-
 def _summary(
     history: History,
     line: Line,
-    plans: list[Plan],
+    plans: Sequence[Plan],
     obstacles: list[Obstacle],
     size: tuple[float, float],
     end: float,

@@ -9,6 +9,8 @@ from pydantic import Field, PositiveFloat, field_validator
 from lapopt.drive.planner import Planning
 from lapopt.errors import InputError, suggest
 from lapopt.files import PathLike, bundled
+from lapopt.garage import load_vehicle
+from lapopt.problem import Problem, _beside, load_problem
 from lapopt.schema import Section, read_toml, validate, with_changes
 
 MAX_ITEMS = 200
@@ -43,7 +45,7 @@ class Scenario(Section):
     track: str | dict[str, Any]
     vehicle: str | dict[str, Any]
     start: float = Field(0.0, ge=0)
-    distance: float | None = Field(None, gt=0, le=1e6)
+    distance: float | None = Field(None, gt=0, le=100_000)
     speed: float | None = Field(None, ge=0, le=200)
     tracking: Literal["perfect", "dynamic"] = "perfect"
     planner: Planning = Field(default_factory=Planning)
@@ -70,3 +72,10 @@ def load_scenario(
         if "." in key and isinstance(table.get(part), str) and part in ("track", "vehicle"):
             table[part] = {"file" if part == "track" else "base": table[part]}
     return validate(Scenario, with_changes(table, changes or {})), file
+
+
+def problem_of(scenario: Scenario, file: Path) -> Problem:
+    """The track and the vehicle. Their files count from the scenario's folder."""
+    track = scenario.track if isinstance(scenario.track, dict) else {"file": scenario.track}
+    track = {k: _beside(file, x) if k.lower() in ("file", "grip") else x for k, x in track.items()}
+    return load_problem(None, {"track": track, "vehicle": load_vehicle(scenario.vehicle, file)})

@@ -21,12 +21,15 @@ class Screening:
     """Candidate k is the speed curve k % COUNT on the path k // COUNT.
 
     `fine` are the rows of one speed curve at FINE_POINTS: an apex is easily missed between the
-    coarse points, so each path is held against the edges there.
+    coarse points, so each path is held against the edges there. A candidate passes only with
+    `share` of the grip, so that the next step can still continue it.
     """
 
-    def __init__(self, situation: Situation, paths: Array, samples: SpeedSamples, fine: Array):
+    def __init__(
+        self, situation: Situation, paths: Array, samples: SpeedSamples, fine: Array, share: float
+    ):
         self._situation, self._paths, self._samples = situation, paths, samples
-        speeds = samples.all(POINTS)
+        speeds = samples.all(POINTS, run_out=situation.paths.line.width)
         rows = np.vstack([situation.paths.rows(speeds, situation.grip), fine])
         followed = situation.paths.follow_all(paths, rows)
         self._distance = speeds.distance
@@ -34,14 +37,15 @@ class Screening:
         last = Point(*self._points[:, -1].transpose(1, 2, 0).reshape(len(Point._fields), -1))
         clearance = followed[-FINE_POINTS:, _CLEARANCE].T
         reached = np.searchsorted(fine[1:-1, DISTANCE], speeds.distance[:, -1])
-        outside = _overstep(clearance / situation.paths.line.width)[:, reached].ravel()
+        outside = _overstep(clearance / situation.paths.line.width, reached).ravel()
         self._harm = _HARM_OF_EXCESS * (last.excess + outside)
+        self._passes = (self._harm == 0) & (last.tyres <= share)
         slowness = np.tile(samples.costs(), len(paths))
         self._cost = _SPEED_WEIGHT * slowness + _EFFORT_WEIGHT * last.effort / POINTS
 
     def best(self) -> Iterator[Candidate]:
         """Those that pass, from the cheapest on. The strides grow, as neighbours fail alike."""
-        passed = np.flatnonzero(self._harm == 0)
+        passed = np.flatnonzero(self._passes)
         waiting, ranked, totals = passed[np.argsort(self._cost[passed])], passed[:0], np.zeros(0)
         while len(waiting):
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
@@ -77,11 +81,13 @@ class Screening:
         return self._situation.encounters(self._distance[curve], *pose)
 
 
-def _overstep(clearance: Array) -> Array:
-    """How far each path has been past an edge so far, in road widths, from its second point on.
+def _overstep(clearance: Array, reached: Array) -> Array:
+    """How far each path is past an edge, in road widths, up to each of the points `reached`.
 
-    A car that is already out there is only asked to get little worse, or it could never return.
+    A car that is already out there may first get a little worse, or it could never turn back.
     """
-    start = clearance[0, 0]
-    allowed = start - 0.02 if start < -1e-3 else 0.0
-    return np.maximum(allowed - np.minimum.accumulate(clearance[:, 1:], axis=1), 0)
+    start, ahead = clearance[0, 0], clearance[:, 1:]
+    worst = np.minimum.accumulate(ahead, axis=1)[:, reached]
+    if start < -1e-3:
+        worst = np.minimum(worst - start + 0.02, ahead[:, reached])
+    return np.maximum(-worst, 0)

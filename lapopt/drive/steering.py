@@ -1,6 +1,7 @@
 """Steering: LQR on the single-track model's errors, with feed-forward."""
 
 import math
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,10 @@ from lapopt.vehicle.physics import G
 _WORKING_STIFFNESS = 0.4
 # Past this share of the peak slip angle, the rear axle counts as sliding.
 _SLIDING = 1.2
-_COUNTERSTEER, _YAW_WEIGHT, _BANDWIDTH, _OBSERVER = 0.7, 9.0, 2.0, 4.0
+_COUNTERSTEER = 0.7
+# The path's bandwidth in units of √(g/wheelbase), and the observer's in units of that.
+_BANDWIDTH, _OBSERVER = 2.0, 4.0
+_YAW_WEIGHT = 9.0
 
 
 class LateralTask(NamedTuple):
@@ -62,21 +66,19 @@ class Steering:
         self.cornering_drag = 0.0
         """The deceleration that the slip angles cause, m/s²."""
         self.sliding = 0.0
-        """From 0 while the rear axle grips, to 1 once it is past its peak."""
+        """From 0 while the rear axle grips, to 1 once it is far past its peak."""
 
     def command(self, task: LateralTask, motion: Motion) -> float:
         axles, speed = self._axles, max(motion.vx, self._speeds[0])
         cf, cr, *gains = (float(np.interp(speed, self._speeds, row)) for row in self._schedule)
         course = math.atan((motion.vy + axles.to_front * motion.yaw_rate) / speed)
-        slips = (
-            motion.steer - course,
-            math.atan((axles.to_rear * motion.yaw_rate - motion.vy) / speed),
-        )
+        rear_slip = math.atan((axles.to_rear * motion.yaw_rate - motion.vy) / speed)
+        front_slip = motion.steer - course
         front, rear = self._axle_forces(
-            motion, cf * self._curve(slips[0]), cr * self._curve(slips[1])
+            motion, cf * self._curve(front_slip), cr * self._curve(rear_slip)
         )
-        self.cornering_drag = max(front * slips[0] + rear * slips[1], 0.0)
-        excess = max(abs(slips[1]) - _SLIDING * axles.peak_slip, 0.0)
+        self.cornering_drag = max(front * front_slip + rear * rear_slip, 0.0)
+        excess = max(abs(rear_slip) - _SLIDING * axles.peak_slip, 0.0)
         self.sliding = min(excess / (0.6 * axles.peak_slip), 1.0)
 
         share = axles.to_rear / axles.wheelbase
@@ -87,9 +89,9 @@ class Steering:
             rear - (1 - share) * task.acceleration,
             front - share * task.acceleration,
         )
-        wanted = share * task.next_acceleration - sum(map(float.__mul__, gains, errors))
+        wanted = share * task.next_acceleration - sum(map(mul, gains, errors))
         slip = self._inverse_curve((wanted + self._biases[0]) / cf)
-        slip -= _COUNTERSTEER * math.copysign(excess, slips[1])
+        slip -= _COUNTERSTEER * math.copysign(excess, rear_slip)
         return course + slip + axles.wheelbase * (task.next_curvature - task.curvature)
 
     def _axle_forces(self, motion: Motion, *from_curves: float) -> list[float]:
@@ -129,8 +131,8 @@ class SideForce:
 def lqr_gains(axles: Axles, speed: float, stiffness: Array, lag: float, bandwidth: float) -> Array:
     """The gains on (e, ė, yaw rate, rear force, front force), with forces per unit of mass.
 
-    The input u is the front force asked for. The cost is (ω²e)² + (ωė)² + (ωkr)² + (u + rear)², for
-    the bandwidth ω and the radius of gyration k.
+    The input u is the front force asked for. The cost is (ω²e)² + (ωė)² + (3ωkr)² + (u + rear)²,
+    for the bandwidth ω and the radius of gyration k.
     """
     _, rate, yaw, rear, front = np.eye(5)
     turning = (axles.to_front * front - axles.to_rear * rear) / axles.gyration

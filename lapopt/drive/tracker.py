@@ -83,10 +83,8 @@ class Tracker:
         self.tuning = tuning = tuning or Tuning()
         self.line, self._handling, self._gravity = line, handling, (G * line.up[:, :2]).tolist()
         # A command takes effect over the step that follows it.
-        self._steer_lag, self._pedal_lag = (
-            tuning.steer_lag + tuning.step,
-            tuning.pedal_lag + tuning.step,
-        )
+        self._steer_lag = tuning.steer_lag + tuning.step
+        self._pedal_lag = tuning.pedal_lag + tuning.step
         self._steering = (
             Steering(handling, self._steer_lag, tuning.step)
             if handling.axles
@@ -98,19 +96,26 @@ class Tracker:
 
     def step(self, time: float, state: CarState, trajectory: Trajectory) -> Command:
         """The steer and the force for a car in `state` at `time`."""
-        speed = math.hypot(state.vx, state.vy)
+        speed = math.copysign(math.hypot(state.vx, state.vy), state.vx)
         here = trajectory.at_distance(state.distance)
         lead = state.distance - trajectory.at_time(time).distance
-        ahead, aside = self._gravity_along(here)
-        soon, coming = (
-            trajectory.at_distance(state.distance + speed * lag)
-            for lag in (self._steer_lag, self._pedal_lag)
-        )
-        handling = self._handling
-        resistance = ahead + float(np.interp(speed, handling.speeds, handling.resistance))
-        pull = coming.acceleration + self._correction(lead, speed, here) + resistance
+        task = self._lateral_task(state, speed, here, trajectory)
+        steer, handling = self._steering.command(task, Motion(*state[3:])), self._handling
+        planned = trajectory.at_distance(state.distance + speed * self._pedal_lag).acceleration
+        resistance = float(np.interp(speed, handling.speeds, handling.resistance))
+        resistance += self._gravity_along(here)[0] + self._steering.cornering_drag
+        force = handling.mass * (planned + self._correction(lead, speed, here) + resistance)
+        late = abs(lead) > self.tuning.dead_band
+        judgement = ("lead" if lead > 0 else "lag") if late else "on time"
+        return Command(steer, force * (1 - self._steering.sliding), task.error, lead, judgement)
+
+    def _lateral_task(
+        self, state: CarState, speed: float, here: Waypoint, trajectory: Trajectory
+    ) -> LateralTask:
+        soon = trajectory.at_distance(state.distance + speed * self._steer_lag)
         course = state.heading + math.atan2(state.vy, max(state.vx, 1e-3)) - here.heading
-        task = LateralTask(
+        aside = self._gravity_along(here)[1]
+        return LateralTask(
             state.offset - here.offset,
             speed * math.sin(course),
             here.curvature,
@@ -119,11 +124,6 @@ class Tracker:
             soon.curvature * speed**2 + aside,
             soon.slip_rate,
         )
-        steer = self._steering.command(task, Motion(*state[3:]))
-        force = handling.mass * (pull + self._steering.cornering_drag)
-        late = abs(lead) > self.tuning.dead_band
-        judgement = ("lead" if lead > 0 else "lag") if late else "on time"
-        return Command(steer, force * (1 - self._steering.sliding), task.error, lead, judgement)
 
     def _correction(self, lead: float, speed: float, here: Waypoint) -> float:
         """The acceleration that restores the timing. The speed aimed at belongs to the car's
@@ -135,7 +135,8 @@ class Tracker:
         excess = lead - _within(lead, tuning.dead_band) if tuning.compensation else 0.0
         compensation = _within(-2 * excess / tuning.closing_time**2, tuning.headroom * G / 2)
         spare = (0.05 + tuning.headroom) * max(G, abs(here.acceleration))
-        return _within(feedback + compensation, spare)
+        # Too fast is worse than too slow.
+        return min(max(feedback + compensation, -2.5 * spare), spare)
 
     def _gravity_along(self, point: Waypoint) -> tuple[float, float]:
         """The specific force that holds a car against gravity, along and across the path."""

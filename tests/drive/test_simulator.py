@@ -90,6 +90,12 @@ def test_wheels_pass_their_peak_and_the_car_stops_no_faster_than_grip_allows():
     assert -1.1 * G < run["ax"].min() < -0.7 * G
 
 
+def test_a_start_with_more_force_than_the_tyres_can_take():
+    model = lapopt.load_vehicle("formula1").build()
+    run = lapopt.integrate(model, None, 0.1, {"v": 25}, {"steer": 0.05, "force": 20e3})
+    assert 0.5 * G < run["ax"][0] < 2 * G
+
+
 def test_unknown_names_are_refused(particle):
     with pytest.raises(lapopt.InputError, match="Did you mean 'force'"):
         lapopt.integrate(particle, None, 1.0, {"v": 1}, lambda *_: {"forse": 1.0})

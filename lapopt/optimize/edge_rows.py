@@ -23,6 +23,12 @@ class EdgeRows:
     w: Array
     yaw: Array
 
+    def predicted(self, w: Array, yaw: Array) -> Array:
+        """The clearance that each row stands for, given the pose at every station."""
+        gaps = self.gaps
+        moved, turned = w[gaps.station] - self.w, yaw[gaps.station] - self.yaw
+        return gaps.clearance + gaps.by_w * moved + gaps.by_yaw * turned
+
 
 def pose(task: Task, trajectory: Trajectory) -> tuple[Array, Array]:
     """w and yaw at the corridor's stations."""
@@ -60,9 +66,8 @@ def with_earlier_rows(
     A flank's nearest vertex changes with yaw. Rows for only the latest one can cycle for ever.
     """
     gaps, (w, yaw) = earlier.gaps, pose(task, guess)
-    moved, turned = w[gaps.station] - earlier.w, yaw[gaps.station] - earlier.yaw
-    predicted = gaps.clearance + gaps.by_w * moved + gaps.by_yaw * turned
-    kept = (predicted < 3 * pad) & (np.abs(turned) < _STILL_VALID_YAW)
+    still_valid = np.abs(yaw[gaps.station] - earlier.yaw) < _STILL_VALID_YAW
+    kept = still_valid & (earlier.predicted(w, yaw) < 3 * pad)
     return EdgeRows(
         Gaps.joined([rows.gaps, gaps.select(kept)]),
         np.append(rows.w, earlier.w[kept]),

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from lapopt.arrays import Array
+from lapopt.optimize.corridor import Gaps
+from lapopt.optimize.edge_rows import pose
 from lapopt.optimize.stage import Stage
 from lapopt.optimize.task import Task
 from lapopt.track.road import road_table
@@ -23,20 +25,20 @@ class ErrorBudget:
     """The penalty itself. Its bias is at most that, as a sharp switch gains at first order."""
     barrier: float
     clearance: float
-    """The worth of the pad that is kept from the edges."""
+    """The worth of the room that is left at the edges."""
 
     @property
     def total(self) -> float:
         return sum(asdict(self).values())
 
 
-def error_budget(stage: Stage, indicators: Array) -> ErrorBudget:
+def error_budget(stage: Stage, indicators: Array, unused_room: float) -> ErrorBudget:
     return ErrorBudget(
         float(indicators.sum()),
         float(stage.penalties.sum()),
         stage.barrier_bias,
         # The rows themselves may be half a pad out.
-        1.5 * room_price(stage) * stage.layout.pad,
+        1.5 * room_price(stage) * stage.layout.pad + unused_room,
     )
 
 
@@ -44,6 +46,21 @@ def room_price(stage: Stage) -> float:
     """The seconds gained per metre of extra room on both sides."""
     assert stage.trajectory.prices
     return float(stage.trajectory.prices.edges.sum())
+
+
+def unused_room_worth(stage: Stage, gaps: Gaps) -> float:
+    """The seconds lost where a linearised edge row binds though the outline has more room."""
+    assert stage.trajectory.prices
+    prices, rows = stage.trajectory.prices.edges, stage.edges.gaps
+    predicted = np.full(prices.shape, np.inf)
+    np.minimum.at(
+        predicted,
+        (rows.station, rows.part + 3),
+        stage.edges.predicted(*pose(stage.task, stage.trajectory)),
+    )
+    gaps = gaps.select(np.isfinite(gaps.clearance))
+    place = gaps.station, gaps.part + 3
+    return float(prices[place] @ np.maximum(gaps.clearance - predicted[place], 0))
 
 
 def interval_errors(task: Task, stage: Stage) -> Array:

@@ -48,7 +48,9 @@ def repaired_layout(solution: Solution) -> Layout:
             parts = np.maximum(parts, 0.8 * _parts_for_error(solution))
         smoothing = np.minimum(smoothing, _smoothing(stage, tolerance))
         barrier *= min(1.0, 0.15 * tolerance / max(error.barrier, 1e-15))
-        pad *= min(1.0, 1.5 * _CLEARANCE * tolerance / max(error.clearance, 1e-15))
+        pad *= min(
+            1.0, 1.5 * _CLEARANCE * tolerance / max(error.clearance - solution.unused_room, 1e-15)
+        )
     counts = np.ceil(np.clip(parts, 1, _MOST_PARTS)).astype(int)
     if (counts == 1).all():
         return (

@@ -5,7 +5,7 @@ from typing import Any
 
 from lapopt.arrays import Array
 from lapopt.optimize.edge_rows import edge_gaps
-from lapopt.optimize.estimate import ErrorBudget, error_budget, interval_errors
+from lapopt.optimize.estimate import ErrorBudget, error_budget, interval_errors, unused_room_worth
 from lapopt.optimize.stage import Runner, Stage
 from lapopt.optimize.task import Task
 from lapopt.optimize.verification import Checks, verify
@@ -17,6 +17,8 @@ class Solution:
     stage: Stage
     indicators: Array
     """Each interval's part of the discretisation error, s."""
+    unused_room: float
+    """The part of the clearance error that linearising the edges again would gain, s."""
     error: ErrorBudget
     checks: Checks
     records: list[dict[str, Any]]
@@ -26,8 +28,11 @@ class Solution:
     def of(cls, runner: Runner, stage: Stage) -> "Solution":
         task = stage.task
         indicators, gaps = interval_errors(task, stage), edge_gaps(task, stage.trajectory)
-        error = error_budget(stage, indicators)
-        return cls(task, stage, indicators, error, verify(task, stage, gaps), runner.records)
+        unused = unused_room_worth(stage, gaps)
+        error = error_budget(stage, indicators, unused)
+        return cls(
+            task, stage, indicators, unused, error, verify(task, stage, gaps), runner.records
+        )
 
     @property
     def tolerance(self) -> float:

@@ -111,7 +111,7 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
                 return solution
             best = solution
         layout = _affordable(task, repaired_layout(solution), stage)
-        if not remaining or (best is solution and _is_spent(layout, stage.layout)):
+        if not remaining or (best is solution and _is_spent(layout, solution)):
             break
         barrier = stage.layout.barrier * (1 if layout.mesh is stage.layout.mesh else 3)
         try:
@@ -125,8 +125,11 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
     return best
 
 
-def _is_spent(layout: Layout, previous: Layout) -> bool:
+def _is_spent(layout: Layout, solution: Solution) -> bool:
     """Whether the new layout is too like the last to gain anything."""
+    previous = solution.stage.layout
+    if solution.unused_room > 0.05 * solution.tolerance:
+        return False
     now, before = (np.r_[x.smoothing, x.barrier, x.pad] for x in (layout, previous))
     return layout.mesh is previous.mesh and bool((now > 0.8 * before).all())
 

@@ -30,8 +30,10 @@ MULTIBODY_KEYS = (
     "vehicle.tyres.grip_scale",
     "vehicle.powertrain.max_power",
     "vehicle.aero.downforce_area",
-    "vehicle.suspension.front.anti_roll_rate",
+    "vehicle.chassis.cg_height",
 )
+# One per cent of these is worth a millisecond or less, so the smoothing penalty's change shows.
+SLIGHT_KEYS = ("vehicle.suspension.front.spring_rate", "vehicle.suspension.front.anti_roll_rate")
 
 
 def berlin():
@@ -76,7 +78,7 @@ def sweep_speed():
         yield f"{count} `point-mass` setups on `club`, one process", f"{wall:.1f}", f"{cpu:.1f}"
 
 
-def central_difference(lap, key, share=0.01):
+def central_difference(lap, key, share=0.01, of=lambda lap: lap.time):
     """From two full solves, with the key `share` of its value (or 2 cm of zero) to either side."""
     value = lap.problem.number(key)
     step = share * abs(value) or 0.02
@@ -85,7 +87,7 @@ def central_difference(lap, key, share=0.01):
     low = lapopt.solve(down, guess=high)
     if low.layout is not high.layout:
         high = lapopt.solve(up, guess=low)
-    return (high.time - low.time) / (2 * step)
+    return (of(high) - of(low)) / (2 * step)
 
 
 def sensitivity_misses(lap, keys):
@@ -95,7 +97,10 @@ def sensitivity_misses(lap, keys):
 
 
 def sensitivity_accuracy():
-    cases = (club(), DOUBLE_TRACK_KEYS), (club("formula1", "multibody"), MULTIBODY_KEYS)
+    cases = (
+        (club(), DOUBLE_TRACK_KEYS),
+        (club("formula1", "multibody"), (*MULTIBODY_KEYS, *SLIGHT_KEYS)),
+    )
     for problem, keys in cases:
         lap = lapopt.solve(problem)
         for key, miss in sensitivity_misses(lap, keys).items():

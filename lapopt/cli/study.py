@@ -9,7 +9,7 @@ import typer
 
 from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
-from lapopt.cli.study_options import parse_free, parse_setup, parse_vary
+from lapopt.cli.study_options import parse_common, parse_free, parse_setup, parse_vary
 from lapopt.errors import SolveError
 
 if TYPE_CHECKING:
@@ -67,7 +67,9 @@ def compare(
         comparison.Comparison.refuse_occupied(out, overwrite, *comparison.setup_runs(len(parsed)))
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
     with options.ProgressLine() as progress:
-        result = comparison.compare(problem, setups=parsed, progress=progress)
+        result = comparison.compare(
+            problem, setups=parsed, changes=parse_common(changes), progress=progress
+        )
     text = f"{_table(result.rows())}\n\n{_table(_deltas_by_corner(result.corners()))}"
     _show(result, _saved(result, problem, out, overwrite), as_json, text)
 
@@ -98,6 +100,7 @@ def sweep(
         problem,
         vary=axes,
         setups=parsed,
+        changes=parse_common(changes),
         out=out,
         within="results",
         overwrite=overwrite,
@@ -193,7 +196,7 @@ def _show(result: "Study", folder: Path, as_json: bool, text: str) -> None:
 
 
 def _deltas_by_corner(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A row for each corner: the baseline's time, and each setup's difference under its number."""
+    """A row for each corner: the baseline's time, and each setup's difference."""
     corners: dict[str, dict[str, Any]] = {}
     for row in rows:
         if row["corner"] in corners:

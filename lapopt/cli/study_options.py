@@ -24,6 +24,12 @@ def parse_setup(text: str) -> dict[str, Any]:
     return {key: parse_value(value) for key, value in pairs.items()}
 
 
+def parse_common(texts: list[str] | None) -> dict[str, Any]:
+    """Those of --set that must also reach a setup's own vehicle or track."""
+    pairs = (split_assignment(text, "--set") for text in texts or [])
+    return {key: parse_value(value) for key, value in pairs if "." in key}
+
+
 def parse_vary(texts: list[str]) -> dict[str, list[Any]]:
     """Each is KEY=FIRST:LAST:COUNT or KEY=VALUE,VALUE,..."""
     return {

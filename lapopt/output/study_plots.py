@@ -161,7 +161,8 @@ def _groups(rows: Rows, keys: list[str]) -> dict[str, list[Mapping[str, Any]]]:
 
 def _words(row: Mapping[str, Any], keys: Sequence[str]) -> str:
     plain = ("track", "vehicle", "model", "setup")
-    return ", ".join(str(row[key]) if key in plain else f"{key}={row[key]}" for key in keys)
+    shown = {key: format(row[key], ".9g" if type(row[key]) is float else "") for key in keys}
+    return ", ".join(text if key in plain else f"{key}={text}" for key, text in shown.items())
 
 
 def _title(*parts: str) -> str:

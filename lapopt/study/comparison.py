@@ -17,7 +17,7 @@ from lapopt.output.report.charts import Drawing, Section
 from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.result import Study, on_one_circuit
-from lapopt.study.setups import Changes, Setups, label, named_setups
+from lapopt.study.setups import Changes, Setups, label, named_setups, with_common
 from lapopt.study.shared_mesh import blamed_on, difference_error, solve_together
 from lapopt.study.tables import Row
 from lapopt.track.track import Track
@@ -102,7 +102,8 @@ def compare(
     """The baseline, which the arguments of `solve` state, against each of `setups`.
 
     A setup maps dotted keys to new values; `{"vehicle": "gt3"}` is a whole car. `setups` is a list
-    of them, or maps names to them. Raises InputError and SolveError, which name the setup.
+    of them, or maps names to them. `changes` hold for every lap, those of whole cars too.
+    Raises InputError and SolveError, which name the setup.
     """
     named = named_setups(setups)
     if not 1 <= len(named) <= MAX_SETUPS:
@@ -110,7 +111,8 @@ def compare(
         raise InputError(cause, place="setups")
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
     names = distinct(["baseline", *(name for name, _ in named)])
-    return compared(problem, dict(zip(names, [{}, *(x for _, x in named)], strict=True)), progress)
+    each = [{}, *(with_common(setup, changes or {}) for _, setup in named)]
+    return compared(problem, dict(zip(names, each, strict=True)), progress)
 
 
 def compared(

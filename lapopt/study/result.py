@@ -77,6 +77,8 @@ class Study(ABC):
         """Write the tables, the first figure, the report and the laps' run folders."""
         runs = self._runs()
         self.refuse_occupied(folder, overwrite, *runs)
+        for name, lap in runs.items():
+            save_run(lap, Path(folder, name), overwrite, picture=False)
         with atomic_files(folder, self.file_names(), overwrite) as scratch:
             write_rows(scratch / f"{self.kind}.csv", self.rows())
             for name in self.extra_tables:
@@ -85,8 +87,6 @@ class Study(ABC):
             self.report(scratch / "report.html")
             content = {**self.to_json(), "format_version": FORMAT_VERSION}
             write_json(scratch / f"{self.kind}.json", content)
-        for name, lap in runs.items():
-            save_run(lap, Path(folder, name), overwrite, picture=False)
         return Path(folder)
 
     @classmethod

@@ -27,6 +27,13 @@ def named_setups(setups: Setups) -> list[tuple[str, dict[str, Any]]]:
     return named
 
 
+def with_common(setup: Changes, common: Changes) -> dict[str, Any]:
+    """A setup that replaces the vehicle or the track, with the study's changes to that part."""
+    parts = tuple(f"{key.strip().lower()}." for key in setup)
+    kept = {key: x for key, x in common.items() if key.strip().lower().startswith(parts)}
+    return {**kept, **setup}
+
+
 def describe(changes: Changes) -> str:
     shown = {key: label(value) for key, value in changes.items()}
     words = (f"{k}={x:.10g}" if isinstance(x, float) else f"{k}={x}" for k, x in shown.items())

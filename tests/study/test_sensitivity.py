@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 import lapopt
-from benchmarks.studies import DOUBLE_TRACK_KEYS, MULTIBODY_KEYS, club, sensitivity_misses
+from benchmarks.studies import (
+    DOUBLE_TRACK_KEYS,
+    MULTIBODY_KEYS,
+    central_difference,
+    club,
+    sensitivity_misses,
+)
 
 
 def worst_miss(problem, keys):
@@ -16,8 +22,23 @@ def test_ten_double_track_keys_match_central_differences():
     assert worst_miss(club(), DOUBLE_TRACK_KEYS) < (0.02,)
 
 
-def test_five_multibody_keys_match_central_differences():
-    assert worst_miss(club("formula1", "multibody"), MULTIBODY_KEYS) < (0.02,)
+@pytest.fixture(scope="module")
+def multibody_lap():
+    return lapopt.solve(club("formula1", "multibody"))
+
+
+def test_five_multibody_keys_match_central_differences(multibody_lap):
+    misses = sensitivity_misses(multibody_lap, MULTIBODY_KEYS)
+    assert misses == pytest.approx(dict.fromkeys(MULTIBODY_KEYS, 0), abs=0.02)
+
+
+def test_a_spring_matches_the_difference_of_the_objective_with_its_smoothing(multibody_lap):
+    def objective(lap):
+        return lap.time + lap.summary["error_budget_s"]["smoothing"]
+
+    key = "vehicle.suspension.front.spring_rate"
+    expected = central_difference(multibody_lap, key, of=objective)
+    assert lapopt.sensitivity(multibody_lap, keys=key)[key] == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +66,16 @@ def test_a_friction_circle_scales_with_the_root_of_grip_and_not_with_mass():
     found = lapopt.sensitivity("indoor", "ideal")
     assert found["vehicle.tyres.grip_scale"] == pytest.approx(-found.lap.time / 2, rel=2e-3)
     assert found["vehicle.mass"] * found.values["vehicle.mass"] == pytest.approx(0, abs=5e-3)
+
+
+def test_an_fmu_has_the_sensitivities_and_the_best_setup_of_its_twin(quick, tmp_path):
+    lapopt.export_fmu(quick.task().model, quick.track, tmp_path / "car.fmu")
+    fmu = quick.changed({"vehicle": tmp_path / "car.fmu"})
+    keys = ["vehicle.mass", "vehicle.width", "vehicle.powertrain.max_force"]
+    theirs, ours = (lapopt.sensitivity(problem, keys=keys).slopes for problem in (fmu, quick))
+    assert theirs == pytest.approx(ours, rel=0.01)
+    tuned = lapopt.tune(fmu, free={"vehicle.mass": (1150, 1250)}, probes=0)
+    assert tuned.values == {"vehicle.mass": 1150}
 
 
 def test_all_keys_are_ranked_and_the_corners_add_up_to_the_margin(quick):

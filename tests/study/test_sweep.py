@@ -44,6 +44,16 @@ def test_a_grid_of_cars_circuits_and_setups_agrees_with_single_solves(quick, tmp
     assert lapopt.load_lap(tmp_path / "fastest").time == times(sweep).min()
 
 
+def test_common_changes_reach_every_car(cli, tmp_path):
+    options = "--track", "indoor", "--vary", "vehicle=ideal,roboracer", "--model", "point-mass"
+    done = cli(
+        "sweep", *options, "--set", "vehicle.tyres.grip_scale=0.8", "--jobs", 1, "--out", "a"
+    )
+    assert done.returncode == 0
+    for run in ("fastest", "slowest"):
+        assert lapopt.load_lap(tmp_path / "a" / run).problem.vehicle.tyres.grip_scale == 0.8
+
+
 def test_failed_points_are_marked_and_the_rest_go_on(quick):
     # The sweep begins at its centre, which has no lap.
     sweep = lapopt.sweep(quick, vary={"vehicle.width": [-1, 1, 2, 30, 60]}, jobs=1)
@@ -109,7 +119,7 @@ def test_a_changed_input_is_never_answered_from_old_results(tmp_path):
 
 def test_the_digest_covers_the_road_the_settings_and_a_users_equations(quick, knob_car):
     def digest(changes):
-        return Plan(quick.changed(changes), MASSES, ()).digest
+        return Plan(quick.changed(changes), MASSES).digest
 
     def own(shape):
         return {"vehicle": knob_car(shape), "model": None}
@@ -149,7 +159,7 @@ def test_a_mistake_is_refused_before_any_solve(quick, vary, cause):
 
 
 def test_all_but_a_few_points_start_from_an_interpolation_of_earlier_ones(quick):
-    plan = Plan(quick, {"vehicle.mass": np.geomspace(900, 1500, 9), "margin": range(7)}, ())
+    plan = Plan(quick, {"vehicle.mass": np.geomspace(900, 1500, 9), "margin": range(7)})
     places = np.array([list(point.values()) for point in plan.parameters])
     pairs = 0
     for index, place in enumerate(places):

@@ -15,7 +15,15 @@ from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.garage import CustomVehicle
 from lapopt.problem import Problem
-from lapopt.study.setups import Changes, Setups, is_number, label, named_setups, refuse_repeats
+from lapopt.study.setups import (
+    Changes,
+    Setups,
+    is_number,
+    label,
+    named_setups,
+    refuse_repeats,
+    with_common,
+)
 from lapopt.study.sweeps.neighbours import coarse_to_fine, neighbour_choices
 from lapopt.vehicle.graph import ModelGraph
 from lapopt.vehicle.model import Model
@@ -35,8 +43,14 @@ class Plan:
     Raises InputError if a key or a name is wrong at all its points.
     """
 
-    def __init__(self, base: Problem, vary: Mapping[str, Iterable[Any]], setups: Setups) -> None:
-        self._base, self._loaded = base, dict[str, Problem]()
+    def __init__(
+        self,
+        base: Problem,
+        vary: Mapping[str, Iterable[Any]],
+        setups: Setups = (),
+        common: Changes | None = None,
+    ) -> None:
+        self._base, self._common, self._loaded = base, common or {}, dict[str, Problem]()
         axes = {key: _values(key, values) for key, values in vary.items()}
         named = named_setups(setups)
         _refuse_bad_size(axes, named)
@@ -57,7 +71,7 @@ class Plan:
 
     def problem(self, index: int) -> Problem:
         """Each track and vehicle file is read once, so that a later edit cannot enter the sweep."""
-        changes = self.changes[index]
+        changes = with_common(self.changes[index], self._common)
         loaded = {key: x for key, x in changes.items() if _is_loaded(key)}
         if (identity := _identity(loaded)) not in self._loaded:
             self._loaded[identity] = self._base.changed(loaded)

@@ -1,5 +1,6 @@
 """The entry to sweeps."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.problem import Problem
-from lapopt.run_folder import RUN_FILES, fresh_folder
+from lapopt.run_folder import RUN_FILES
 from lapopt.solving import as_problem
 from lapopt.study.setups import Changes, Setups
 from lapopt.study.sweeps.job import unpack_lap
@@ -56,14 +57,18 @@ def sweep(
     if jobs and scheduler:
         raise InputError("a cluster has its own workers, so leave this out", place="jobs")
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
-    plan = Plan(problem, vary or {}, setups)
+    plan = Plan(problem, vary or {}, setups, changes)
     if out is None and within is not None:
-        words = "sweep", problem.track.name, problem.vehicle.name, plan.digest[:8]
-        out = Path(within, fresh_folder(*words, parent=Path(within, plan.digest)).name)
+        out = Path(within, _folder_name(problem, plan))
     run = _Run(plan, out, overwrite)
     with run.store.locked():
         run.solve(jobs, scheduler, progress)
         return run.result()
+
+
+def _folder_name(problem: Problem, plan: Plan) -> str:
+    words = "sweep", problem.track.name[:40], problem.vehicle.name[:40], plan.digest[:10]
+    return re.sub(r"[^\w-]+", "_", "-".join(words))
 
 
 class _Run:

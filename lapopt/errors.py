@@ -26,6 +26,10 @@ class InputError(LapoptError):
         return ": ".join(str(part) for part in (self.file, self.place, self.cause) if part)
 
 
+class OccupiedError(InputError):
+    """Writing would replace something, and that was not asked for."""
+
+
 class SolveError(LapoptError):
     """A valid problem for which no solution was found. Commands exit with 3.
 

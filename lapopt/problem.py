@@ -10,15 +10,19 @@ import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
-from lapopt.files import PathLike, bundled
+from lapopt.files import PathLike, bundled, recover_files
 from lapopt.garage import Vehicle, load_vehicle
 from lapopt.optimize.settings import Settings
 from lapopt.optimize.task import Task
-from lapopt.schema import Section, read_toml, validate, with_changes
+from lapopt.schema import Section, lower_keys, read_toml, validate, with_changes
+from lapopt.stored import RUN_FILES, refuse_newer
 from lapopt.track.load import load_track
 from lapopt.track.track import Track
+from lapopt.vehicle.model import Model
 
+FORMAT_VERSION = 1
 _PARTS = ("track", "vehicle", "model")
+_FIXED_LINE = "a problem with a fixed line cannot change its track"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +48,17 @@ class Problem:
         """A copy with new values at the dotted keys of a problem file. Raises InputError."""
         groups = _grouped(changes)
         vehicle = groups["vehicle"].pop("", None)
+        vehicle = self.vehicle if vehicle is None else vehicle
         problem = replace(
             self,
-            vehicle=_changed_vehicle(load_vehicle(vehicle or self.vehicle), groups["vehicle"]),
+            vehicle=_vehicle(vehicle, None, groups["vehicle"]),
             model=_model_name(groups["model"].get("", self.model)),
             settings=_settings(with_changes(self.settings.model_dump(), groups["settings"])),
         )
         if not groups["track"]:
             return problem
         if self.line is not None:
-            raise InputError("a problem with a fixed line cannot change its track", place="track")
+            raise InputError(_FIXED_LINE, place="track")
         source = groups["track"].pop("", self.track_table or self.track)
         track, table = _track(source, groups["track"], None)
         return replace(problem, track=track, track_table=table)
@@ -93,7 +98,15 @@ def load_problem(
     Without a source, `changes` must name the `track` and the `vehicle`.
     """
     file = _problem_file(source) if source is not None else None
-    table = {key.lower(): value for key, value in read_toml(file).items()} if file else {}
+    return problem_from_table(read_toml(file) if file else {}, file, changes)
+
+
+def problem_from_table(
+    table: Mapping[str, Any], file: Path | None, changes: Mapping[str, Any] | None = None
+) -> Problem:
+    """The problem that the content of `file` states. Raises InputError."""
+    table = lower_keys(table, file)
+    refuse_newer(table.pop("format_version", 1), FORMAT_VERSION, file)
     groups = _grouped(changes or {})
     sources = {}
     for part in ("track", "vehicle"):
@@ -106,9 +119,9 @@ def load_problem(
             )
     own = {key: value for key, value in table.items() if key not in (*_PARTS, "line")}
     settings = _settings(with_changes(_settings(own, file).model_dump(), groups["settings"]))
-    if not isinstance(sources["vehicle"][0], str | Mapping) and sources["vehicle"][1]:
-        raise InputError("expected a name, a file or a table", file, "vehicle")
-    vehicle = _changed_vehicle(load_vehicle(*sources["vehicle"]), groups["vehicle"])
+    if "line" in table and groups["track"]:
+        raise InputError(_FIXED_LINE, file, "track")
+    vehicle = _vehicle(*sources["vehicle"], groups["vehicle"])
     model = _model_name(groups["model"].get("", table.get("model")))
     track, track_table = _track(sources["track"][0], groups["track"], sources["track"][1])
     return Problem(track, vehicle, model, settings, track_table, _line(table, track, file))
@@ -135,13 +148,15 @@ def _line(table: dict[str, Any], track: Track, file: Path | None) -> tuple[Array
 
 def _problem_file(source: PathLike) -> Path:
     names, path = bundled("problems"), Path(source)
+    recover_files(path.parent if path.name == "problem.toml" else path, RUN_FILES)
     if (path / "problem.toml").is_file():
         return path / "problem.toml"
     if path.is_file():
         return path
     # `problems/NAME.toml` is how a checkout names it, and works from an installed copy too.
-    if path.stem.lower() in names and path.parent.name in ("", "problems"):
-        return names[path.stem.lower()]
+    name = path.stem.lower()
+    if name in names and path.as_posix().lower() in (name, f"problems/{name}.toml"):
+        return names[name]
     raise InputError(f"no such problem file or name. {suggest(path.stem, names)}", source)
 
 
@@ -172,7 +187,10 @@ def _model_name(name: Any) -> str | None:
     return None if name is None else str(name)
 
 
-def _changed_vehicle(vehicle: Vehicle, changes: dict[str, Any]) -> Vehicle:
+def _vehicle(source: Any, file: Path | None, changes: dict[str, Any]) -> Vehicle:
+    if not (isinstance(source, str | os.PathLike | Mapping | Model) or hasattr(source, "build")):
+        raise InputError("expected a name, a file or a table", file, "vehicle")
+    vehicle = load_vehicle(source, file)
     try:
         return vehicle.changed(changes) if changes else vehicle
     except InputError as error:
@@ -186,24 +204,21 @@ def _track(source: Any, options: dict[str, Any], file: Path | None) -> tuple[Tra
         if options:
             raise InputError("a track that is already loaded takes no options", place="track")
         return source, None
-    table = (
-        {key.lower(): x for key, x in source.items()}
-        if isinstance(source, Mapping)
-        else {"file": source}
-    )
-    table |= {key.lower(): value for key, value in options.items()}
+    table = lower_keys(source, file) if isinstance(source, Mapping) else {"file": source}
+    table |= {key: _beside(file, table[key]) for key in ("file", "grip") if key in table}
+    table |= lower_keys(options)
     names = table.pop("file", None)
-    if not names or not isinstance(names, str | os.PathLike | list | tuple):
+    paths = list(names) if isinstance(names, list | tuple) else [names]
+    if not (paths and all(path and isinstance(path, str | os.PathLike) for path in paths)):
         raise InputError("expected a track's name or file, or a table with `file`", file, "track")
-    if isinstance(table.get("grip"), str | list):
-        table["grip"] = _beside(file, table["grip"])
-    paths = _beside(file, list(names) if isinstance(names, list | tuple) else [names])
     return load_track(*paths, **table), {"file": paths, **table}
 
 
 def _beside(file: Path | None, names: Any) -> Any:
-    """Names of files that lie beside the problem file, as paths. Other names stay as they are."""
+    """Files that a problem file names, counted from its folder. A track's bare name stays."""
     if isinstance(names, list):
         return [_beside(file, name) for name in names]
-    path = Path(file or "_").parent / str(names)
-    return str(path) if path.is_file() and path != file else names
+    if file is None or not isinstance(names, str):
+        return names
+    path, is_bare = file.parent / names, Path(names).stem == names
+    return names if is_bare and not path.is_file() else str(path)

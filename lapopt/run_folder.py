@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import zipfile
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -13,30 +12,29 @@ import numpy as np
 import tomli_w
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError, SolveError
-from lapopt.files import PathLike, atomic_files, read_text, refuse_files
+from lapopt.errors import InputError, OccupiedError, SolveError
+from lapopt.files import PathLike, atomic_files, read_text, recover_files, refuse_files, save_fresh
 from lapopt.lap import Lap
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.scheme import SCHEMES
 from lapopt.optimize.trajectory import Prices, Trajectory
 from lapopt.output.tables import write_columns
-from lapopt.problem import load_problem
+from lapopt.problem import FORMAT_VERSION, problem_from_table
 from lapopt.schema import read_toml
+from lapopt.stored import RUN_FILES, read_arrays, reading, refuse_newer, write_json
 from lapopt.track.load import load_track
 
-FORMAT_VERSION = 1
-# The summary comes last: a folder that has one is complete.
-RUN_FILES = (
-    "track.npz",
-    "vehicle.fmu",
-    "problem.toml",
-    "lap.npz",
-    "lap.csv",
-    "lap.png",
-    "summary.json",
-)
 FAILURE_FILES = ("last_iterate.csv", "failure.json")
+# What every version has written, and the rest of lapopt relies on.
+_SUMMARY_TYPES: dict[type | tuple[type, ...], str] = {
+    str: "status start track vehicle model track_source",
+    (int, float): "lap_time_s lap_time_error_s tolerance_s iterations nodes solve_time_s "
+    "min_clearance_m injectivity_margin",
+    bool: "closed",
+    list: "notes rows stages",
+    dict: "error_budget_s verification",
+}
 
 
 def fresh_folder(*words: str, parent: PathLike = "results") -> Path:
@@ -52,16 +50,19 @@ def refuse_occupied(folder: PathLike, overwrite: bool = False) -> None:
 
 
 def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool = True) -> Path:
+    """Write a run folder, whole or not at all. Raises InputError."""
+    version = {"format_version": FORMAT_VERSION}
     with atomic_files(folder, RUN_FILES, overwrite) as scratch:
         lap.track.save(scratch / "track.npz")
-        (scratch / "problem.toml").write_text(tomli_w.dumps(lap.problem_table), encoding="utf-8")
+        problem = tomli_w.dumps({**version, **lap.problem_table})
+        (scratch / "problem.toml").write_text(problem, encoding="utf-8", errors="replace")
         if "fmu" in lap.problem_table["vehicle"]:
             (scratch / "vehicle.fmu").write_bytes(lap.problem.vehicle.archive.data)  # type: ignore[attr-defined]
-        np.savez(scratch / "lap.npz", allow_pickle=False, **_arrays(lap))
+        np.savez(scratch / "lap.npz", **_arrays(lap))
         write_columns(scratch / "lap.csv", lap.columns())
         if picture:
             lap.plot().savefig(scratch / "lap.png", pil_kwargs={"compress_level": 1})
-        _write_json(scratch / "summary.json", {**lap.summary, "format_version": FORMAT_VERSION})
+        write_json(scratch / "summary.json", {**lap.summary, **version})
     if (Path(folder) / "failure.json").exists():
         # An earlier failure's files would contradict this result.
         for name in FAILURE_FILES:
@@ -71,14 +72,20 @@ def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool 
 
 def save_failure(error: SolveError, folder: PathLike) -> Path:
     """Keep a failed solve's last iterate, under names that no result has, and never beside one."""
-    target = Path(folder)
-    if any((target / name).exists() for name in RUN_FILES + FAILURE_FILES):
-        target = fresh_folder(target.resolve().name, "failed", parent=target.resolve().parent)
-    with atomic_files(target, FAILURE_FILES) as scratch:
-        if error.last_iterate:
-            write_columns(scratch / "last_iterate.csv", error.last_iterate)
-        _write_json(scratch / "failure.json", error.to_json())
-    return target
+
+    def save(target: Path) -> Path:
+        refuse_occupied(target)
+        with atomic_files(target, FAILURE_FILES) as scratch:
+            if error.last_iterate:
+                write_columns(scratch / "last_iterate.csv", error.last_iterate)
+            write_json(scratch / "failure.json", error.to_json())
+        return target
+
+    try:
+        return save(Path(folder))
+    except OccupiedError:
+        taken = Path(folder).resolve()
+        return save_fresh(save, taken.name, "failed", parent=taken.parent)
 
 
 def load_lap(run: PathLike | Lap) -> Lap:
@@ -86,38 +93,42 @@ def load_lap(run: PathLike | Lap) -> Lap:
     if isinstance(run, Lap):
         return run
     folder = Path(run).parent if Path(run).name in RUN_FILES else Path(run)
+    recover_files(folder, RUN_FILES)
     if not (folder / "summary.json").is_file():
-        failed = (folder / "failure.json").is_file()
-        cause = (
-            "this solve failed, so it has no lap"
-            if failed
-            else "not a run folder: it has no summary.json"
-        )
-        raise InputError(cause, run)
-    file = folder / "summary.json"
-    try:
-        summary = json.loads(read_text(file))
-        if (version := summary.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"run format {version} needs a newer version of lapopt", file)
-        with np.load(file := folder / "lap.npz", allow_pickle=False) as stored:
-            return _lap(dict(stored), summary, folder.resolve())
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        EOFError,
-        zipfile.BadZipFile,
-    ) as error:
-        raise InputError(f"the file is missing or damaged ({error})", file) from error
+        raise InputError(_why_no_run(folder), run)
+    with reading(folder / "summary.json", "a run's summary"):
+        summary = _summary(folder / "summary.json")
+    with reading(folder / "lap.npz", "a lap of this run"):
+        return _checked(_lap(read_arrays(folder / "lap.npz"), summary, folder))
 
 
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+def _why_no_run(folder: Path) -> str:
+    if (folder / "failure.json").is_file():
+        return "this solve failed, so it has no lap"
+    return "not a run folder: it has no summary.json" if folder.exists() else "there is no such run"
 
 
-def _arrays(lap: Lap) -> dict[str, Array]:
+def _summary(file: Path) -> dict[str, Any]:
+    summary = json.loads(read_text(file))
+    refuse_newer(summary.pop("format_version"), FORMAT_VERSION, file)
+    for kind, keys in _SUMMARY_TYPES.items():
+        if wrong := [key for key in keys.split() if not isinstance(summary[key], kind)]:
+            raise ValueError(f"'{wrong[0]}' has the wrong type")
+    json.dumps(summary, allow_nan=False)
+    return summary
+
+
+def _checked(lap: Lap) -> Lap:
+    """Files copied in from another run would give a plausible and wrong lap."""
+    if not np.isclose(lap["t"][-1], lap.time, rtol=1e-6):
+        raise ValueError("its lap time is not that of summary.json")
+    position = np.column_stack([lap[axis] for axis in "xyz"])
+    if not np.allclose(lap.track.position(lap["s"], lap["w"]), position, rtol=0, atol=1e-3):
+        raise ValueError("it does not lie on track.npz")
+    return lap
+
+
+def _arrays(lap: Lap) -> dict[str, Any]:
     layout, mesh, trajectory = lap.layout, lap.layout.mesh, lap.trajectory
     header = {
         "units": dict(lap.units),
@@ -146,7 +157,11 @@ def _lap(arrays: dict[str, Array], summary: dict[str, Any], folder: Path) -> Lap
         arrays["breaks"], SCHEMES[header["scheme"]], header["periodic"], header["from_rest"]
     )
     prices = Prices(*(arrays[f"{field.name}_prices"] for field in fields(Prices)))
-    track = load_track(folder / "track.npz")
+    track, file = load_track(folder / "track.npz"), folder.resolve() / "problem.toml"
+    # The table is read now, since the folder may be replaced before the problem is asked for.
+    table = {key: x for key, x in read_toml(file).items() if key != "format_version"}
+    if not isinstance(table.get("vehicle"), dict):
+        raise InputError("a run's problem needs its [vehicle] table", file)
     return Lap(
         dict(zip(header["units"], arrays["channels"], strict=True)),
         header["units"],
@@ -154,6 +169,6 @@ def _lap(arrays: dict[str, Array], summary: dict[str, Any], folder: Path) -> Lap
         track,
         Layout(mesh, arrays["pace"], arrays["smoothing"], header["barrier"], header["pad"]),
         Trajectory(mesh, arrays["values"], tuple(header["variables"]), header["states"], prices),
-        read_toml(folder / "problem.toml"),
-        partial(load_problem, folder / "problem.toml", {"track": track}),
+        table,
+        partial(problem_from_table, table, file, {"track": track}),
     )

@@ -10,6 +10,8 @@ from lapopt.errors import InputError, suggest
 from lapopt.files import PathLike, read_text
 
 MAX_TOML_BYTES = 5_000_000
+MAX_KEY_PARTS = 32
+_TWICE = "a key is given twice, in different letter case"
 
 
 class Section(BaseModel):
@@ -24,7 +26,7 @@ class Section(BaseModel):
             return data
         folded = {str(key).lower(): value for key, value in data.items()}
         if len(folded) < len(data):
-            raise ValueError("a key is given twice, in different letter case")
+            raise ValueError(_TWICE)
         for key in folded:
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
@@ -46,11 +48,19 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     """The tables of a TOML file. Raises InputError with the line of a syntax error."""
     try:
         return tomllib.loads(read_text(path, MAX_TOML_BYTES))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         hint = "text needs quotes, and numbers a decimal point and no unit"
         raise InputError(f"not valid TOML: {error}; {hint}", path) from error
     except RecursionError as error:
         raise InputError("arrays or tables are nested too deeply", path) from error
+
+
+def lower_keys(table: Mapping[str, Any], file: PathLike | None = None) -> dict[str, Any]:
+    """The table with its keys in lower case. Raises InputError if two become one."""
+    lowered = {str(key).lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise InputError(_TWICE, file)
+    return lowered
 
 
 def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> SectionT:
@@ -70,6 +80,8 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
 def with_changes(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of nested tables with new values at dotted keys. A number indexes a list."""
     for key, value in changes.items():
+        if key.count(".") >= MAX_KEY_PARTS:
+            raise InputError(f"a key has at most {MAX_KEY_PARTS} parts", place=f"{key:.40}...")
         data = _changed(data, key.strip().lower().split("."), value, key)
     return data
 
@@ -80,7 +92,8 @@ def _changed(node: Any, path: list[str], value: Any, key: str) -> Any:
     head, *rest = path
     if isinstance(node, list | tuple):
         if not head.isdecimal() or int(head) >= len(node):
-            raise InputError(f"'{head}' is not an index from 0 to {len(node) - 1}", place=key)
+            known = f"an index from 0 to {len(node) - 1}" if node else "in the list, which is empty"
+            raise InputError(f"'{head}' is not {known}", place=key)
         return [_changed(x, rest, value, key) if k == int(head) else x for k, x in enumerate(node)]
     table = node if isinstance(node, dict) else {}
     return {**table, head: _changed(table.get(head), rest, value, key)}

@@ -19,6 +19,7 @@ from lapopt.optimize.start import first_mesh
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.problem import Problem, load_problem
+from lapopt.run_folder import load_lap
 from lapopt.track.track import Track
 
 
@@ -28,7 +29,7 @@ def solve(
     model: str | None = None,
     *,
     changes: Mapping[str, Any] | None = None,
-    guess: Lap | None = None,
+    guess: Lap | PathLike | None = None,
     same_mesh: bool = False,
     progress: Reporter = None,
     **settings: Any,
@@ -36,7 +37,7 @@ def solve(
     """The fastest lap of a vehicle on a track, or of a `Problem` or problem file given alone.
 
     `settings` are the top-level keys of a problem file, such as `margin` or `tolerance`, and
-    `changes` are any dotted keys. `guess` is an earlier lap to start from, of any model or setup.
+    `changes` are any dotted keys. `guess` is a lap or a run folder, of any model or setup.
     A guess of the same model and track keeps its mesh, so that most of the error cancels between
     the two laps; `same_mesh` asks that of another model's too. Intervals are split only if the
     checks or the tolerance demand it: `lap.layout.mesh is guess.layout.mesh` says they did not.
@@ -45,7 +46,7 @@ def solve(
     """
     began = time.perf_counter()
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
-    task = problem.task()
+    task, guess = problem.task(), None if guess is None else load_lap(guess)
     if guess is None and not same_mesh:
         solution = optimise(task, None, progress)
     elif (

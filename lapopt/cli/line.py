@@ -7,6 +7,7 @@ import typer
 
 from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.destination import Destination
 
 Follow = Annotated[
     Path | None,
@@ -31,17 +32,16 @@ def line(
     as_json: Json = False,
 ) -> None:
     """Find the best speed along the minimum-curvature line, or along a line of your own."""
-    from lapopt import run_folder
     from lapopt.lines import MINIMUM_CURVATURE, solve_on_line
     from lapopt.output.comparison import cautions
+    from lapopt.stored import RUN_FILES
 
-    if out is not None:
-        run_folder.refuse_occupied(out, overwrite)
+    destination = Destination(out, overwrite, RUN_FILES)
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    with options.ProgressLine() as progress:
-        lap = solve_on_line(problem, line=follow or MINIMUM_CURVATURE, progress=progress)
     words = problem.track.name, problem.vehicle.name, follow.stem if follow else MINIMUM_CURVATURE
-    folder = lap.save(out or run_folder.fresh_folder(*words), overwrite)
+    with destination.keeping_failure(*words), options.ProgressLine() as progress:
+        lap = solve_on_line(problem, line=follow or MINIMUM_CURVATURE, progress=progress)
+    folder = destination.save(lap.save, *words)
     for warning in cautions(lap):
         note(f"warning: this lap {warning}")
     what = "on the line of least curvature"

@@ -2,12 +2,15 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from lapopt import __version__
 from lapopt.cli.common import emit, note
 from lapopt.errors import InputError, LapoptError, SolveError
 
@@ -34,9 +37,24 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_own_options)
     for module in COMMAND_MODULES:
         import_module(f"lapopt.cli.{module}").register(app)
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"lapopt {__version__}")
+        raise typer.Exit
+
+
+def _own_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The options that come before a command. They act while they are read."""
 
 
 def main() -> None:
@@ -45,8 +63,11 @@ def main() -> None:
     # Imports make many objects and little garbage, and searching them takes a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name or a "±" that the console cannot show must not cost the result.
+        sys.stdout.reconfigure(errors="replace")
     try:
-        build_app()(prog_name="lapopt")
+        _run()
     except LapoptError as error:
         note("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
         _report(error)
@@ -55,6 +76,16 @@ def main() -> None:
         if stop.code == BAD_INPUT:
             _report(InputError("the command line is not valid; standard error says why"))
         raise
+
+
+def _run() -> None:
+    try:
+        build_app()(prog_name="lapopt")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        # Even looking at a path can fail: its name may be too long, or its folder closed.
+        raise InputError(f"cannot use this path ({error.strerror})", error.filename) from error
 
 
 def _report(error: LapoptError) -> None:

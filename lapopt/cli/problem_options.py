@@ -1,5 +1,6 @@
 """The options that state a problem, which `solve` and every study share."""
 
+import os
 import sys
 import tomllib
 from pathlib import Path
@@ -46,7 +47,7 @@ def parse_value(text: str) -> Any:
     """A TOML value. Anything else is text, so that names need no quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return text.strip()
 
 
@@ -57,6 +58,12 @@ def split_assignment(text: str, option: str) -> tuple[str, str]:
     return key.strip(), value
 
 
+def parse_changes(texts: list[str] | None) -> dict[str, Any]:
+    """The values of --set by their keys."""
+    pairs = (split_assignment(text, "--set") for text in texts or [])
+    return {key: parse_value(value) for key, value in pairs}
+
+
 def problem_from_options(
     file: str | None,
     track: str | None,
@@ -65,14 +72,16 @@ def problem_from_options(
     changes: list[str] | None,
     tolerance: float | None,
 ) -> "Problem":
+    from lapopt.native.compiler import compilers
     from lapopt.problem import load_problem
 
     named = {"track": track, "vehicle": vehicle, "model": model, "tolerance": tolerance}
     given = {key: value for key, value in named.items() if value is not None}
-    pairs = (split_assignment(text, "--set") for text in changes or [])
-    problem = load_problem(file, given | {key: parse_value(value) for key, value in pairs})
+    problem = load_problem(file, given | parse_changes(changes))
     for remark in problem.track.notes:
         note(f"note: {remark}")
+    if not (compilers() or os.environ.get("LAPOPT_CC")):
+        note('note: with no C compiler lapopt is slower; the extra "compiler" brings one')
     return problem
 
 

@@ -7,7 +7,7 @@ import typer
 
 from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
-from lapopt.errors import SolveError
+from lapopt.cli.destination import Destination
 
 Guess = Annotated[Path | None, typer.Option(metavar="RUN", help="An earlier run to start from.")]
 
@@ -29,25 +29,18 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find the fastest lap, and write it to a run folder."""
-    from lapopt import run_folder, solving
+    from lapopt import solving
+    from lapopt.output.comparison import cautions
+    from lapopt.stored import RUN_FILES
 
-    if out is not None:
-        run_folder.refuse_occupied(out, overwrite)
+    destination = Destination(out, overwrite, RUN_FILES)
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    earlier = run_folder.load_lap(guess) if guess else None
     words = problem.track.name, problem.vehicle.name
-    try:
-        with options.ProgressLine() as progress:
-            lap = solving.solve(problem, guess=earlier, progress=progress)
-    except SolveError as error:
-        if error.last_iterate:
-            kept = run_folder.save_failure(error, out or run_folder.fresh_folder(*words, "failed"))
-            error.add_note(f"The solver's last iterate, which is not a lap, is in {kept}")
-        raise
-    folder = lap.save(out or run_folder.fresh_folder(*words), overwrite)
-    summary = lap.summary
-    if summary["status"] != "optimal":
-        note(f"warning: the error is above the tolerance of {summary['tolerance_s']:.3g} s")
+    with destination.keeping_failure(*words), options.ProgressLine() as progress:
+        lap = solving.solve(problem, guess=guess, progress=progress)
+    folder, summary = destination.save(lap.save, *words), lap.summary
+    for warning in cautions(lap):
+        note(f"warning: this lap {warning}")
     text = (
         f"lap time {lap.time:.3f} s ± {lap.error:.2g} s ({summary['status']})\n"
         f"{summary['nodes']} nodes, {summary['iterations']} iterations, "

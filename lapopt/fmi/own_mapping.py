@@ -13,6 +13,7 @@ from lapopt.errors import InputError
 from lapopt.fmi.archive import OWN_MAPPING, Archive
 from lapopt.fmi.mapping import FORMAT_VERSION
 from lapopt.schema import MAX_TOML_BYTES, validate
+from lapopt.stored import refuse_newer
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model, Outline, Variable
 
@@ -49,8 +50,7 @@ def own_mapping(archive: Archive) -> OwnMapping:
     """Empty if the FMU has none. Raises InputError if it is damaged or from a newer lapopt."""
     try:
         table = tomllib.loads((archive.member(OWN_MAPPING, MAX_TOML_BYTES) or b"").decode())
-        if (version := table.get("format_version", 1)) > FORMAT_VERSION:
-            raise InputError(f"mapping format {version} needs a newer lapopt", archive.path)
+        refuse_newer(table.get("format_version", 1), FORMAT_VERSION, archive.path)
         if (origin := table.pop("origin", None)) is None:
             return OwnMapping(table)
         return OwnMapping(table, validate(Car, origin["car"], archive.path), origin["model"])

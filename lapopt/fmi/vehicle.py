@@ -13,6 +13,7 @@ from lapopt.fmi.mapping import FORMAT_VERSION, CarMapping
 from lapopt.fmi.model import FmuModel
 from lapopt.fmi.own_mapping import Table, dotted, merged, own_mapping
 from lapopt.schema import validate
+from lapopt.stored import refuse_newer
 from lapopt.vehicle.car import Car
 
 RUN_COPY = "vehicle.fmu"
@@ -106,8 +107,7 @@ class FmuVehicle:
 def load_fmu(table: Mapping[str, Any], file: PathLike | None = None) -> FmuVehicle:
     """The vehicle of a mapping, whose key `fmu` counts from the folder of `file`."""
     table = dict(table)
-    if not isinstance(version := table.get("format_version", 1), int) or version > FORMAT_VERSION:
-        raise InputError(f"mapping format {version} needs a newer lapopt", file)
+    refuse_newer(table.get("format_version", 1), FORMAT_VERSION, file)
     archive = _archive(table.pop("fmu"), table.pop("sha256", None), file)
     if not isinstance(parameters := table.get("parameters", {}), Mapping):
         raise InputError("expected a table", file, "parameters")

@@ -16,12 +16,14 @@ _LONGEST_STRAIGHT_CODE = 2500
 _LOOP = """
 static int (*const evaluate_row)(const double**, double**, long long*, double*, int) = {name};
 EXPORT void batch(long long rows, const double** in, const long long* strides, double* out) {{
-  const double* arg[{inputs}];
+  const double* arg[{arguments}];
+  double *res[{results}], work[{reals}];
+  long long indices[{integers}];
   static const int width = {width};
   for (long long row = 0; row < rows; ++row) {{
-    double* res[1] = {{out + row * width}};
+    res[0] = out + row * width;
     for (int i = 0; i < {inputs}; ++i) arg[i] = in[i] + row * strides[i];
-    evaluate_row(arg, res, 0, 0, 0);
+    evaluate_row(arg, res, indices, work, 0);
   }}
 }}
 EXPORT int batch_width(void) {{ return {width}; }}
@@ -103,7 +105,14 @@ class BatchFunction:
             return source
         generator = ca.CodeGenerator("kernel", {"with_export": False})
         generator.add(self.function)
-        loop = _LOOP.format(
-            name=self.function.name(), inputs=self.function.n_in(), width=self.function.nnz_out(0)
+        function = self.function
+        # A call of another function, such as a look-up table, needs the work arrays.
+        return generator.dump() + _LOOP.format(
+            name=function.name(),
+            inputs=function.n_in(),
+            width=function.nnz_out(0),
+            arguments=function.sz_arg(),
+            results=function.sz_res(),
+            integers=function.sz_iw() + 1,
+            reals=function.sz_w() + 1,
         )
-        return generator.dump() + loop

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import importlib.util
+import logging
 import os
 import platform
 import shlex
@@ -11,12 +12,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from lapopt.files import cache_dir
 
 SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
+_SHARED = ("-shared", "-fPIC", "-fno-math-errno")
 EXPORT = """
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
@@ -26,29 +28,13 @@ EXPORT = """
 """
 
 
-def find_compiler() -> list[str] | None:
-    """The command of a C compiler. LAPOPT_CC names one, or switches compiling off as `none`."""
+def compilers() -> list[list[str]]:
+    """The commands of the C compilers to try. LAPOPT_CC names one, or is `none`."""
     if chosen := os.environ.get("LAPOPT_CC"):
-        return None if chosen == "none" else shlex.split(chosen, posix=os.name == "posix")
-    for name in ("cc", "gcc", "clang"):
-        if found := shutil.which(name):
-            return [found]
-    return [sys.executable, "-m", "ziglang", "cc"] if importlib.util.find_spec("ziglang") else None
-
-
-def compile_library(source: str, target: Path, flags: Sequence[str] = ("-O1",)) -> bool:
-    """Build `source`, in which EXPORT marks public functions. False if no compiler can."""
-    compiler = find_compiler()
-    if compiler is None:
-        return False
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "source.c")
-        file.write_text(EXPORT + source, encoding="utf-8")
-        common = ["-shared", "-fPIC", "-fno-math-errno", "-o", str(target), str(file), "-lm"]
-        try:
-            return subprocess.run([*compiler, *flags, *common], capture_output=True).returncode == 0
-        except OSError:
-            return False
+        return [] if chosen == "none" else [shlex.split(chosen, posix=os.name == "posix")]
+    found = [[path] for name in ("cc", "gcc", "clang") if (path := shutil.which(name))]
+    has_zig = importlib.util.find_spec("ziglang") is not None
+    return found + [[sys.executable, "-m", "ziglang", "cc"]] * has_zig
 
 
 def cached_library(
@@ -56,14 +42,16 @@ def cached_library(
 ) -> Path | None:
     """The library that `content` identifies, built on a miss. None if it cannot be had.
 
-    `content` is the C source itself, unless `source` is given to generate that on demand.
+    `content` is the C source itself, unless `source` is given to generate that on demand. In the
+    source, EXPORT marks public functions.
     """
     if os.environ.get("LAPOPT_CC") == "none":
         return None
     key = _digest(f"{content}{flags}{sys.platform}{platform.machine()}".encode())
     try:
         return _intact(key) or _build(key, source or (lambda: content), flags)
-    except OSError:
+    except OSError as error:
+        _warn(f"cannot use the cache {cache_dir('kernels')} ({error.strerror}); see LAPOPT_CACHE")
         return None
 
 
@@ -72,9 +60,17 @@ def load_library(
 ) -> ctypes.CDLL | None:
     """`cached_library`, loaded."""
     path = cached_library(content, source, flags)
-    with suppress(OSError):
+    try:
         return ctypes.CDLL(str(path)) if path else None
-    return None
+    except OSError:
+        _warn(f"cannot load libraries from {cache_dir('kernels')}; see LAPOPT_CACHE")
+        return None
+
+
+@cache
+def _warn(cause: str) -> None:
+    """Once for each cause: the answers stay the same, so only the user's time is at stake."""
+    logging.getLogger("lapopt").warning("warning: running slowly, without compiled code: %s", cause)
 
 
 def _digest(data: bytes) -> str:
@@ -90,12 +86,25 @@ def _intact(key: str) -> Path | None:
 
 
 def _build(key: str, source: Callable[[], str], flags: Sequence[str]) -> Path | None:
-    if find_compiler() is None:
+    if not compilers():
         return None
     folder = cache_dir("kernels")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        built = Path(scratch, f"library{SUFFIX}")
-        if not compile_library(source(), built, flags):
+        file, built = Path(scratch, "source.c"), Path(scratch, f"library{SUFFIX}")
+        file.write_text(EXPORT + source(), encoding="utf-8")
+        options = [*flags, *_SHARED, "-o", str(built), str(file), "-lm"]
+        # One that is found need not work: macOS has a `cc` that only offers to install one.
+        if not any(_succeeds([*compiler, *options]) for compiler in compilers()):
+            _warn(f"the C compiler {compilers()[0][0]} failed; see LAPOPT_CC")
             return None
-        return built.replace(folder / f"{key}-{_digest(built.read_bytes())}{SUFFIX}")
+        # Another process may have built it meanwhile, and Windows replaces no loaded library.
+        name = f"{key}-{_digest(built.read_bytes())}{SUFFIX}"
+        return _intact(key) or built.replace(folder / name)
+
+
+def _succeeds(command: list[str]) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True).returncode == 0
+    except OSError:
+        return False

@@ -60,8 +60,13 @@ class Circuit:
         pooch.get_logger().setLevel("WARNING")
         downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
         try:
+            # Two processes at once would both try to make it inside pooch, and one would fail.
+            local.parent.mkdir(parents=True, exist_ok=True)
             pooch.retrieve(url, f"sha256:{digest}", local.name, local.parent, downloader=downloader)
         except OSError as error:
+            if error.errno and not hasattr(error, "response"):
+                cause = f"cannot write the download here ({error.strerror}); see LAPOPT_CACHE"
+                raise InputError(cause, local.parent) from error
             response = getattr(error, "response", None)
             why = type(error).__name__ if response is None else f"status {response.status_code}"
             raise InputError(

@@ -19,7 +19,7 @@ from lapopt.track.storage import read_track
 from lapopt.track.track import Track
 
 
-def load_track(source: PathLike | Track, *more_files: PathLike, **options: Any) -> Track:
+def load_track(source: PathLike | Track, /, *more_files: PathLike, **options: Any) -> Track:
     """A bundled track, a circuit of the catalogue, a fitted track, or the fit of raw files.
 
     `more_files` holds the second edge, a point cloud for the heights, or both. The options:
@@ -144,7 +144,7 @@ def _draped(track: Track, cloud: Path) -> Track:
     try:
         draped = cached(
             [cloud],
-            track.fingerprint,
+            (track.fingerprint, track.geo),
             lambda: with_cloud_heights(track, read_points(cloud, track.geo)),
         )
     except InputError as error:

@@ -1,24 +1,20 @@
 """The fitted-track file: NumPy's NPZ, with a JSON header and a format version."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError
 from lapopt.files import PathLike, atomic_path
+from lapopt.stored import read_arrays, reading, refuse_newer
 from lapopt.track.geo import GeoReference
 from lapopt.track.spline import ORDER, Spline, frozen
 from lapopt.track.track import Edges, Residuals, Track
 
 FORMAT, VERSION = "lapopt track", 1
-MAX_UNPACKED_BYTES = 500_000_000
 _ARRAYS = ("knots", "coefficients", "edges", "residuals")
-_DAMAGE = (KeyError, ValueError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def write_track(track: Track, path: PathLike, overwrite: bool = False) -> None:
@@ -45,28 +41,15 @@ def write_track(track: Track, path: PathLike, overwrite: bool = False) -> None:
 
 def read_track(path: PathLike) -> Track:
     """Raises InputError if the file is no track, is damaged, or is of a newer version."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"unpacks to over {MAX_UNPACKED_BYTES / 1e6:g} MB", path)
-        with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(str(arrays["header"]))
-            _check_version(header, path)
-            track = _assemble(header, *(arrays[name] for name in _ARRAYS))
-            grip = frozen(arrays.get("grip", []))
-            return replace(track, grip=grip) if grip.size else track
-    except OSError as error:
-        raise InputError(f"cannot read the file ({error.strerror})", path) from error
-    except _DAMAGE as error:
-        raise InputError("not a fitted lapopt track, or damaged", path) from error
-
-
-def _check_version(header: dict[str, Any], path: PathLike) -> None:
-    if header["format"] != FORMAT:
-        raise ValueError("another format")
-    if header["version"] > VERSION:
-        cause = f"format version {header['version']} is newer than {VERSION}; upgrade lapopt"
-        raise InputError(cause, path)
+    with reading(path, "a fitted lapopt track"):
+        arrays = read_arrays(path)
+        header = json.loads(str(arrays["header"]))
+        if header["format"] != FORMAT:
+            raise ValueError("another format")
+        refuse_newer(header["version"], VERSION, path)
+        track = _assemble(header, *(arrays[name] for name in _ARRAYS))
+        grip = frozen(arrays["grip"])
+        return replace(track, grip=grip) if grip.size else track
 
 
 def _assemble(

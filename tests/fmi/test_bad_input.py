@@ -24,7 +24,7 @@ CO_SIMULATION = puck.XML2.replace("<ModelExchange", "<CoSimulation")
         ({"xml": puck.XML2.replace("Derivatives>", "Other>")}, "has 0 continuous states"),
         ({"platform": "vax780"}, "no binary for this platform.*its platforms: vax780"),
         ({"extra": [("resources/../../outside", "")]}, "leads out of it"),
-        ({"extra": [("resources/lapopt.toml", "format_version = 2")]}, "needs a newer lapopt"),
+        ({"extra": [("resources/lapopt.toml", "format_version = 2")]}, "needs a newer version"),
         ({"extra": [("resources/lapopt.toml", "= 2")]}, r"lapopt\.toml: this is damaged"),
     ],
 )
@@ -94,7 +94,7 @@ def test_a_binary_that_does_not_load(tmp_path):
         ({"width": "grip"}, "width: 'grip' is not a parameter"),
         ({"width": -1.0}, "width: this cannot be negative"),
         ({"limit": {}}, "unknown key 'limit'. Did you mean 'limits'"),
-        ({"format_version": 2}, "needs a newer lapopt"),
+        ({"format_version": 2}, "needs a newer version"),
     ],
 )
 def test_wrong_mappings(tmp_path, puck_fmu, tables, message):

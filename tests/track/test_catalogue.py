@@ -1,9 +1,12 @@
+import errno
 import hashlib
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +49,23 @@ def test_a_damaged_copy_is_fetched_again(served):
     (local,) = catalogue()["square"].fetch()
     local.write_bytes(b"damaged")
     assert catalogue()["square"].fetch()[0].read_bytes() == CONTENT
+
+
+def test_two_downloads_at_once_both_succeed(served):
+    with ThreadPoolExecutor(2) as pool:
+        copies = list(pool.map(Circuit.fetch, [catalogue()["square"]] * 2))
+    assert [local.read_bytes() for (local,) in copies] == [CONTENT] * 2
+
+
+def test_a_full_disk_leaves_no_copy_and_is_not_taken_for_the_network(served, monkeypatch):
+    def fill_up(self, url, file, *_):
+        Path(file).write_bytes(CONTENT[:9])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("pooch.HTTPDownloader.__call__", fill_up)
+    with pytest.raises(InputError, match=r"cannot write .*No space left"):
+        load_track("square")
+    assert not catalogue()["square"].downloaded
 
 
 def test_other_content_is_discarded(served):

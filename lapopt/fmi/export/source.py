@@ -12,7 +12,7 @@ import fmpy
 from lapopt.errors import InputError
 from lapopt.fmi.export.functions import Variant
 from lapopt.fmi.spline_parameters import CHANNELS
-from lapopt.native.compiler import cached_library, find_compiler
+from lapopt.native.compiler import cached_library, compilers
 from lapopt.track.road import ROAD_SIZE
 from lapopt.vehicle.model import Model
 
@@ -51,7 +51,7 @@ class Source:
 
     def binary(self) -> bytes:
         """Raises InputError if there is no working C compiler."""
-        if find_compiler() is None:
+        if not compilers():
             raise InputError(
                 "exporting an FMU needs a C compiler, and none was found; "
                 "`pip install lapopt[compiler]` brings one"

@@ -1,0 +1,45 @@
+# The public names. `lazy_loader` reads this file at import, and so do editors and type checkers.
+from .drive.lap_drive import simulate as simulate
+from .drive.racing import race as race
+from .drive.simulator import integrate as integrate
+from .errors import InputError as InputError
+from .errors import LapoptError as LapoptError
+from .errors import SolveError as SolveError
+from .fmi.check import check_fmu as check_fmu
+from .fmi.export.writer import export_fmu as export_fmu
+from .fmi.spline_parameters import track_parameters as track_parameters
+from .garage import load_tyre as load_tyre
+from .garage import load_vehicle as load_vehicle
+from .lap import Lap as Lap
+from .lines import solve_on_line as solve_on_line
+from .output.comparison import time_gap as time_gap
+from .output.corners import corner_table as corner_table
+from .output.corners import find_corners as find_corners
+from .output.report import figures as figures
+from .output.report import write_report as write_report
+from .output.track_plots import plot_track as plot_track
+from .output.vehicle_plots import plot_envelope as plot_envelope
+from .output.vehicle_plots import plot_tyre as plot_tyre
+from .problem import Problem as Problem
+from .problem import load_problem as load_problem
+from .run_folder import load_lap as load_lap
+from .solving import solve as solve
+from .study.comparison import compare as compare
+from .study.sensitivities import sensitivity as sensitivity
+from .study.sweeps.result import load_sweep as load_sweep
+from .study.sweeps.sweeping import sweep as sweep
+from .study.tuning import tune as tune
+from .track.fit import track_from_centreline as track_from_centreline
+from .track.fit import track_from_edges as track_from_edges
+from .track.joint import TrackJoint as TrackJoint
+from .track.load import load_track as load_track
+from .track.track import Track as Track
+from .vehicle.car import Car as Car
+from .vehicle.envelope import Envelope as Envelope
+from .vehicle.model import Equations as Equations
+from .vehicle.model import Model as Model
+from .vehicle.model import Outline as Outline
+from .vehicle.model import Output as Output
+from .vehicle.model import Variable as Variable
+
+__version__: str

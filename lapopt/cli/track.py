@@ -56,6 +56,10 @@ def get(name: str, as_json: Json = False) -> None:
     """Download a circuit of the catalogue, and show its source and licence."""
     from lapopt.track.catalogue import find_circuit
 
+    if file := bundled("tracks").get(name.lower()):
+        result = {"name": file.stem, "source": "bundled with lapopt", "files": [str(file)]}
+        emit(result, as_json, f"{file.stem} is bundled, and needs no download:\n{file}")
+        return
     circuit = find_circuit(name)
     files = [str(path) for path in circuit.fetch()]
     result = {"name": circuit.name, "source": circuit.credit, "licence": circuit.licence}
@@ -87,15 +91,17 @@ def fit(
         raise InputError("give --out FILE.npz, or use `lapopt track info` to only look")
     if out is not None and out.suffix.lower() != ".npz":
         raise InputError("a fitted track's name must end in .npz", out)
-    picture = picture or (out and out.with_suffix(".png"))
+    # Not NAME.png, which is the picture of the ROS map NAME.yaml.
+    picture = picture or (out and out.with_suffix(".fit.png"))
     for path in filter(None, (out, picture)):
         refuse_existing(path, overwrite)
     options = {name: value for name, value in context.params.items() if name not in _OWN}
     track = load_track(*sources, **{**options, "reverse": reverse or None})
     if picture:
-        from lapopt.output.track_plots import save_track_report
+        from lapopt.output.figure import save_picture
+        from lapopt.output.track_plots import plot_track
 
-        save_track_report(track, picture, overwrite)
+        save_picture(plot_track(track), picture, overwrite)
     if out:
         track.save(out, overwrite)
     _show(track, as_json, [path for path in (out, picture) if path])

@@ -31,7 +31,8 @@ def tyre(
 
     rig = load_tyre(source, axle, loads, math.radians(camber))
     if out:
-        from lapopt.output.vehicle_plots import plot_tyre, save_picture
+        from lapopt.output.figure import save_picture
+        from lapopt.output.vehicle_plots import plot_tyre
 
         save_picture(plot_tyre(rig), out, overwrite)
     summary = rig.summary()
@@ -54,7 +55,8 @@ def envelope(
     values = {key.lower().removeprefix("vehicle."): parse_value(value) for key, value in pairs}
     result = Envelope.of(load_vehicle(vehicle).changed(values))
     if out:
-        from lapopt.output.vehicle_plots import plot_envelope, save_picture
+        from lapopt.output.figure import save_picture
+        from lapopt.output.vehicle_plots import plot_envelope
 
         save_picture(plot_envelope(result), out, overwrite)
     summary = result.summary()

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.figure import Figure
+
+from lapopt.output.figure import Figure
 
 if TYPE_CHECKING:
     from lapopt.drive.lap_drive import DrivenLap

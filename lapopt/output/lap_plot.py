@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
+
+from lapopt.output.figure import Figure
 
 if TYPE_CHECKING:
     from lapopt.lap import Lap

@@ -1,16 +1,10 @@
 """The fit report: a track's plan, curvature, height, grade, bank and residuals."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from lapopt.errors import InputError
-from lapopt.files import PathLike, atomic_path
+from lapopt.output.figure import Figure
 from lapopt.track.track import Track
-
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def plot_track(track: Track) -> Figure:
@@ -37,14 +31,6 @@ def plot_track(track: Track) -> Figure:
     axes["errors"].legend(loc="upper right", ncols=2)
     figure.suptitle(_headline(track), parse_math=False)
     return figure
-
-
-def save_track_report(track: Track, path: PathLike, overwrite: bool = False) -> None:
-    """Write `plot_track` as PNG, SVG or PDF. Raises InputError for another ending."""
-    if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"a picture's name must end in {', '.join(PICTURE_SUFFIXES)}", path)
-    with atomic_path(path, overwrite) as temporary:
-        plot_track(track).savefig(temporary, dpi=110)
 
 
 def _headline(track: Track) -> str:

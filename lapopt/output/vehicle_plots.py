@@ -1,15 +1,10 @@
 """Pictures of a tyre's curves and of a car's acceleration envelope."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from lapopt.errors import InputError
-from lapopt.files import PathLike, atomic_path
-from lapopt.output.track_plots import PICTURE_SUFFIXES
+from lapopt.output.figure import Figure
 from lapopt.vehicle.envelope import Envelope
 from lapopt.vehicle.physics import G
 from lapopt.vehicle.tyre_rig import TyreRig
@@ -53,14 +48,6 @@ def plot_envelope(envelope: Envelope) -> Figure:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3, fontsize="small")
     _draw_limits(limits, envelope)
     return figure
-
-
-def save_picture(figure: Figure, path: PathLike, overwrite: bool = False) -> None:
-    """Write a figure as PNG, SVG or PDF. Raises InputError for another ending."""
-    if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"a picture's name must end in {', '.join(PICTURE_SUFFIXES)}", path)
-    with atomic_path(path, overwrite) as temporary:
-        figure.savefig(temporary, dpi=110)
 
 
 def _draw_limits(axes: Axes, envelope: Envelope) -> None:

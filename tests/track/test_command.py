@@ -15,7 +15,7 @@ def test_fit_saves_a_track_and_a_picture_that_info_reads(cli, tmp_path):
         "max_bank_deg",
         "height_range_m",
     }
-    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "a.fit.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads(cli("track", "info", "a.npz", "--json").stdout) == fitted
     again = cli(*arguments)
     assert (again.returncode, "already exists" in again.stderr) == (2, True)

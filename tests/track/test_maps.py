@@ -45,6 +45,14 @@ def test_origin_negate_and_yaw_are_honoured(save):
     assert_is_the_ring(fit(save(ring(), origin=[10, 20, np.pi / 2])), centre=(5, 26))
 
 
+def test_fitting_a_map_under_its_own_name_leaves_its_picture(save, cli, tmp_path):
+    save(ring())
+    picture = (tmp_path / "map.png").read_bytes()
+    fit_map = "track", "fit", "map.yaml", "--direction", "clockwise", "--out", "map.npz"
+    assert [cli(*fit_map).returncode, cli(*fit_map, "--overwrite").returncode] == [0, 0]
+    assert (tmp_path / "map.png").read_bytes() == picture
+
+
 def test_the_lane_need_not_be_the_largest_free_region(save):
     drawing = np.where((np.abs(RADIUS - 2.4) < 0.1) | (np.abs(RADIUS - 4.6) < 0.1), WALL, FREE)
     assert_is_the_ring(fit(save(drawing)))

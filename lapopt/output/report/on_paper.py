@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
+from lapopt.output.figure import Figure
 from lapopt.output.report.charts import Bars, Chart, Contours, Drawing, Series, Stack, colour
 
 _STYLES: dict[str, dict[str, Any]] = {

@@ -9,6 +9,8 @@ from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
 
 _MOST_NAMES = 12
+# The FMU drives any circuit. This one only gives its track parameters their start values.
+_ANY_TRACK = "club"
 
 
 def export(
@@ -24,6 +26,8 @@ def export(
     """Write a model with its track joint as an FMI 3.0 Model Exchange FMU."""
     from lapopt.fmi.export.writer import export_fmu
 
+    if problem_file is None:
+        track = track or _ANY_TRACK
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, None)
     result = export_fmu(problem.vehicle.build(problem.model), problem.track, out, overwrite)
     emit(result if as_json else _brief(result), as_json)

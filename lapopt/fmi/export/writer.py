@@ -18,6 +18,7 @@ from lapopt.fmi.export.source import START_FILE, Source
 from lapopt.fmi.mapping import FORMAT_VERSION
 from lapopt.fmi.own_mapping import declarations
 from lapopt.fmi.spline_parameters import PREFIX, USUAL_CAPACITY, rows_needed, track_parameters
+from lapopt.track.load import load_track
 from lapopt.track.track import Track
 from lapopt.vehicle.car import MODELS, Car
 from lapopt.vehicle.model import Model
@@ -29,13 +30,14 @@ _BINARY = f"binaries/{fmpy.platform_tuple}/{IDENTIFIER}{fmpy.sharedLibraryExtens
 
 
 def export_fmu(
-    model: Model, track: Track, path: PathLike, overwrite: bool = False
+    model: Model | Car, track: Track | PathLike, path: PathLike, overwrite: bool = False
 ) -> dict[str, Any]:
-    """Write `model`, such as `load_vehicle("gt3").build()`, as an FMU that starts on `track`.
+    """Write `model`, or a car's default model, as an FMU that starts on `track`.
 
     Returns the figures that `lapopt fmu export` prints. Raises InputError if the file exists, if
     there is no C compiler, or if the model has no equations.
     """
+    model, track = model if isinstance(model, Model) else model.build(), load_track(track)
     _refuse_unfit(model, track, path)
     refuse_existing(path, overwrite)
     source, car = Source(model), _car_of(model)

@@ -13,6 +13,7 @@ from lapopt.cli.study_options import parse_common, parse_free, parse_setup, pars
 from lapopt.errors import SolveError
 
 if TYPE_CHECKING:
+    from lapopt.optimize.stage import Progress
     from lapopt.problem import Problem
     from lapopt.study.result import Study
 
@@ -66,10 +67,8 @@ def compare(
     if out is not None:
         comparison.Comparison.refuse_occupied(out, overwrite, *comparison.setup_runs(len(parsed)))
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    with options.ProgressLine() as progress:
-        result = comparison.compare(
-            problem, setups=parsed, changes=parse_common(changes), progress=progress
-        )
+    common = parse_common(changes)
+    result = comparison.compare(problem, setups=parsed, changes=common, progress=_note_stage)
     text = f"{_table(result.rows())}\n\n{_table(_deltas_by_corner(result.corners()))}"
     _show(result, _saved(result, problem, out, overwrite), as_json, text)
 
@@ -167,6 +166,11 @@ def tune(
         result = tuning.tune(problem, free=ranges, probes=probes, progress=progress)
     text = f"{_table(result.rows())}\n\n{_table(result.comparison.rows())}"
     _show(result, _saved(result, problem, out, overwrite), as_json, text)
+
+
+def _note_stage(name: str, progress: "Progress") -> None:
+    if progress.iteration == 0:
+        note(f"{name}: stage {progress.stage}, {progress.nodes} nodes")
 
 
 class _PointCounter:

@@ -9,7 +9,6 @@ from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.optimize.solution import Solution
-from lapopt.optimize.stage import Reporter
 from lapopt.output import study_plots
 from lapopt.output.comparison import distinct, time_gap
 from lapopt.output.corners import corner_table
@@ -18,7 +17,7 @@ from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.result import Study, on_one_circuit
 from lapopt.study.setups import Changes, Setups, label, named_setups, with_common
-from lapopt.study.shared_mesh import blamed_on, difference_error, solve_together
+from lapopt.study.shared_mesh import NamedReporter, blamed_on, difference_error, solve_together
 from lapopt.study.tables import Row
 from lapopt.track.track import Track
 
@@ -96,7 +95,7 @@ def compare(
     *,
     setups: Setups,
     changes: Changes | None = None,
-    progress: Reporter = None,
+    progress: NamedReporter = None,
     **settings: Any,
 ) -> Comparison:
     """The baseline, which the arguments of `solve` state, against each of `setups`.
@@ -118,7 +117,7 @@ def compare(
 def compared(
     problem: Problem,
     setups: Mapping[str, Changes],
-    progress: Reporter = None,
+    progress: NamedReporter = None,
     near: Sequence[Solution] = (),
 ) -> Comparison:
     """The problem with each of `setups`, of which the first is the baseline."""

@@ -27,8 +27,7 @@ def all_numbers(problem: Problem) -> list[Number]:
 
 def find_number(problem: Problem, key: str) -> Number:
     """Raises InputError if the lap time has no derivative by this key."""
-    known = {x.key.lower(): x for x in (*all_numbers(problem), *_setting_numbers(problem))}
-    folded = key.strip().lower()
+    known, folded = _by_key(problem), key.strip().lower()
     if folded in known:
         return known[folded]
     pair = [known.get(folded.replace(".both", f".{axle}")) for axle in AXLES]
@@ -38,6 +37,8 @@ def find_number(problem: Problem, key: str) -> Number:
     if folded.startswith("track."):
         cause = "this key changes the road itself, so sweep it; `margin` gives the worth of width"
         raise InputError(cause, place=key)
+    if _could_be_set(problem, folded):
+        raise InputError("this is not set; give it a value with --set", place=key)
     hint = suggest(f"vehicle.{folded}" if f"vehicle.{folded}" in known else folded, known)
     raise InputError(f"not a continuous number of this problem. {hint}", place=key)
 
@@ -53,6 +54,17 @@ def shifted(
         # Validation would take longer than all the rest of a sensitivity.
         return replace(problem, vehicle=problem.vehicle.with_symbols({**values, **changes}))
     return replace(problem, vehicle=problem.vehicle.changed(changes))
+
+
+def _by_key(problem: Problem) -> dict[str, Number]:
+    return {x.key.lower(): x for x in (*all_numbers(problem), *_setting_numbers(problem))}
+
+
+def _could_be_set(problem: Problem, key: str) -> bool:
+    try:
+        return key in _by_key(problem.changed({key: 1.0}))
+    except InputError:
+        return False
 
 
 def _setting_numbers(problem: Problem) -> list[Number]:

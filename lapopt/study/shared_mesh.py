@@ -1,8 +1,9 @@
 """Solve several setups so that most of their numerical error cancels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.solution import Solution
 from lapopt.optimize.solver import optimise, optimise_on
-from lapopt.optimize.stage import Reporter
+from lapopt.optimize.stage import Progress, Reporter
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
@@ -20,6 +21,8 @@ _MOST_ROUNDS = 6
 _HEADROOM = 0.7
 # Cars whose sizes differ by more than this factor are too unlike to start from one another.
 _ALIKE = 1.6
+NamedReporter = Callable[[str, Progress], None] | None
+"""Is told a setup's name and the progress of its solve."""
 
 
 def with_headroom(task: Task, progress: Reporter = None) -> Solution:
@@ -35,7 +38,7 @@ class _StrictTask(Task):
 
 
 def solve_together(
-    tasks: Mapping[str, Task], progress: Reporter = None, near: Sequence[Solution] = ()
+    tasks: Mapping[str, Task], progress: NamedReporter = None, near: Sequence[Solution] = ()
 ) -> list[Solution]:
     """The optimum of each task, on one mesh as far as they have one track and kind of start.
 
@@ -48,10 +51,12 @@ def solve_together(
     solutions, used = list(guesses), dict[int, Layout]()
     for _ in range(_MOST_ROUNDS):
         for index, (name, task) in enumerate(tasks.items()):
-            layout = layouts[leaders[index]]
+            layout, guess = layouts[leaders[index]], guesses[index].stage.trajectory
             if used.get(index) is not layout:
                 with blamed_on(name):
-                    solution = optimise_on(task, layout, guesses[index].stage.trajectory, progress)
+                    solution = optimise_on(
+                        task, layout, guess, progress and partial(progress, name)
+                    )
                 solutions[index], used[index] = solution, layout
                 _pass_on(layouts, leaders[index], solution.stage.layout)
     return solutions
@@ -100,13 +105,14 @@ def blamed_on(name: str) -> Iterator[None]:
 
 
 def _guesses(
-    tasks: Mapping[str, Task], progress: Reporter, near: Sequence[Solution]
+    tasks: Mapping[str, Task], progress: NamedReporter, near: Sequence[Solution]
 ) -> list[Solution]:
     guesses: list[Solution] = []
     for index, (name, task) in enumerate(tasks.items()):
         with blamed_on(name):
             known = (x for x in (*near[index : index + 1], *guesses) if _is_kin(x, task))
-            guesses.append(next(known, None) or with_headroom(task, progress))
+            report = progress and partial(progress, name)
+            guesses.append(next(known, None) or with_headroom(task, report))
     return guesses
 
 

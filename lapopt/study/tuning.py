@@ -98,7 +98,7 @@ def tune(
     tuner = Tuner(problem, ranges, {x.key: _start(problem, x) for x in ranges}, progress)
     best, lines = tuner.search(probes)
     near = tuner.start.solution, best.solution
-    comparison = compared(problem, {"baseline": {}, "tuned": best.values}, progress, near)
+    comparison = compared(problem, {"baseline": {}, "tuned": best.values}, near=near)
     probed = {key: [(x.values[key], x.time) for x in line] for key, line in lines.items()}
     return Tuning(best.values, comparison, ranges, probed)
 

@@ -93,7 +93,12 @@ def test_all_keys_are_ranked_and_the_corners_add_up_to_the_margin(quick):
 
 @pytest.mark.parametrize(
     ("key", "cause"),
-    [("mass", "vehicle.mass"), ("track.width", "margin"), ("tolerance", "not a continuous")],
+    [
+        ("mass", "vehicle.mass"),
+        ("track.width", "margin"),
+        ("tolerance", "not a continuous"),
+        ("vehicle.energy.budget", "not set"),
+    ],
 )
 def test_a_key_without_a_derivative_is_refused(quick, key, cause):
     with pytest.raises(lapopt.InputError, match=cause):

@@ -1,7 +1,8 @@
 """The exceptions of lapopt. All share one root and carry their data."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
@@ -54,6 +55,15 @@ class SolveError(LapoptError):
     def to_json(self) -> dict[str, Any]:
         place = {"constraint": self.constraint, "distance_m": self.distance}
         return {"status": "failed", "error": self.cause, **place}
+
+
+@contextmanager
+def blaming(file: str | PathLike[str] | None) -> Iterator[None]:
+    """Name `file` in any InputError of the block that names none."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.file or file, error.place) from error
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

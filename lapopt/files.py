@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from lapopt.errors import InputError, OccupiedError
+from lapopt.errors import InputError, OccupiedError, suggest
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MAX_TEXT_BYTES = 200_000_000
@@ -198,3 +198,15 @@ def bundled(kind: str) -> dict[str, Path]:
     # A checkout keeps them at its top, where they are edited; a wheel holds them inside.
     root = package / "data" if (package / "data").is_dir() else package.parent
     return {path.stem: path for path in sorted((root / kind).glob("*.toml"))}
+
+
+def file_or_bundled(source: PathLike, kind: str) -> Path:
+    """The file `source`, or the bundled one of that name. Raises InputError if there is neither."""
+    names, path = bundled(kind), Path(source)
+    if path.is_file():
+        return path
+    # `KIND/NAME.toml` is how a checkout names it, and works from an installed copy too.
+    name = path.stem.lower()
+    if name in names and path.as_posix().lower() in (name, f"{kind}/{name}.toml"):
+        return names[name]
+    raise InputError(f"no such {kind[:-1]} file or name. {suggest(name, names)}", source)

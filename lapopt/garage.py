@@ -1,17 +1,20 @@
 """Vehicles of every kind behind one interface: car files, and users' own models."""
 
 import copy
+import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol
 
-from lapopt.errors import InputError, suggest
+from lapopt.errors import InputError, blaming, suggest
 from lapopt.files import PathLike, bundled
-from lapopt.schema import read_toml, validate
+from lapopt.schema import lower_keys, read_toml, validate
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model
-from lapopt.vehicle.sections import AXLES, folded
+from lapopt.vehicle.sections import AXLES
 from lapopt.vehicle.tyre_rig import TyreRig
 
 
@@ -53,9 +56,11 @@ class CustomVehicle:
         return dict(self.model.parameters)
 
     def changed(self, changes: Mapping[str, Any]) -> "CustomVehicle":
-        for key in changes:
+        for key, value in changes.items():
             if key not in self.model.parameters:
                 raise InputError(f"unknown key. {suggest(key, self.model.parameters)}", place=key)
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise InputError(f"expected a number (got {value!r:.60})", place=key)
         twin = copy.copy(self.model)
         twin.parameters = {**twin.parameters, **{key: float(x) for key, x in changes.items()}}
         return CustomVehicle(twin)
@@ -77,7 +82,7 @@ def load_vehicle(source: VehicleSource, within: PathLike | None = None) -> Vehic
         return CustomVehicle(source)
     if isinstance(source, Mapping):
         return _from_table(dict(source), within, [])
-    return _from_file(source, within, []) if isinstance(source, str | Path) else source  # type: ignore[return-value]
+    return _from_file(source, within, []) if isinstance(source, str | os.PathLike) else source  # type: ignore[return-value]
 
 
 def load_tyre(
@@ -90,7 +95,7 @@ def load_tyre(
 
     The default `loads` lie about the file's nominal load or the car's static one.
     """
-    if isinstance(source, str | Path) and Path(source).suffix.lower() == ".tir":
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".tir":
         from lapopt.vehicle.tyres.tir import TirTyre
 
         tyre = validate(TirTyre, {"model": "tir", **TirTyre.read("file", Path(source), {})}, source)
@@ -122,12 +127,12 @@ def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -
             raise InputError(f"{cause}. {suggest(str(source), names)}", source)
         path = names[str(source).lower()]
     return _from_table(
-        {"name": path.stem, **folded(read_toml(path))}, path, [*parents, path.resolve()]
+        {"name": path.stem, **lower_keys(read_toml(path), path)}, path, [*parents, path.resolve()]
     )
 
 
 def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
-    table = folded(table)
+    table = lower_keys(table, file)
     if "python_class" in table:
         cause = f"this run's model is the Python class {table['python_class']}"
         raise InputError(f"{cause}; solve it from its script", file, "vehicle")
@@ -138,10 +143,8 @@ def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path
     if "base" not in table:
         return validate(Car, _with_paths(table, file), file)
     base = _from_file(str(table.pop("base")), file, parents)
-    try:
+    with blaming(file):
         return base.changed(dict(_dotted(_with_paths(table, file))))
-    except InputError as error:
-        raise InputError(error.cause, error.file or file, error.place) from error
 
 
 def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, Any]:

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError, suggest
+from lapopt.errors import InputError
 from lapopt.files import PathLike
 from lapopt.optimize.channels import channel_units, sample_channels
-from lapopt.output.tables import column_name
+from lapopt.output.channels import Channels
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
     from lapopt.optimize.layout import Layout
@@ -28,11 +27,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lap:
+class Lap(Channels):
     """An optimal lap. Its channels, in SI units, run from the start line to the finish."""
 
-    channels: Mapping[str, Array]
-    units: Mapping[str, str]
     summary: Mapping[str, Any]
     """The content of summary.json."""
     track: Track
@@ -94,14 +91,6 @@ class Lap:
         """The inputs. A stored lap opens without its vehicle, which is loaded only here."""
         return self._problem() if callable(self._problem) else self._problem
 
-    def __getitem__(self, name: str) -> Array:
-        if name not in self.channels:
-            raise InputError(f"no channel '{name}'. {suggest(name, self.channels)}")
-        return self.channels[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.channels
-
     def __repr__(self) -> str:
         what = "{vehicle} ({model}) on {track}".format_map(self.summary)
         return f"<Lap {what}: {self.time:.3f} ± {self.error:.3f} s>"
@@ -119,15 +108,6 @@ class Lap:
         values |= dict(zip("xyz", self.track.position(within, w).T, strict=True))
         values |= {"s": flat, "w": w, "t": values["t"] + laps * self.time}
         return {name: x.reshape(s.shape) for name, x in values.items()}
-
-    def columns(self) -> dict[str, Array]:
-        """The channels under the headings of lap.csv, which carry their units."""
-        return {column_name(name, self.units[name]): x for name, x in self.channels.items()}
-
-    def to_frame(self) -> pd.DataFrame:
-        import pandas as pd
-
-        return pd.DataFrame(self.columns())
 
     def plot(self, channel: str = "v") -> Figure:
         """The line coloured by a channel, above that channel's trace."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
-from lapopt.files import PathLike, bundled, recover_files
+from lapopt.files import PathLike, file_or_bundled, recover_files
 from lapopt.garage import Vehicle, load_vehicle
 from lapopt.optimize.settings import Settings
 from lapopt.optimize.task import Task
@@ -18,6 +18,7 @@ from lapopt.schema import Section, lower_keys, read_toml, validate, with_changes
 from lapopt.stored import RUN_FILES, refuse_newer
 from lapopt.track.load import load_track
 from lapopt.track.track import Track
+from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model
 
 FORMAT_VERSION = 1
@@ -147,17 +148,11 @@ def _line(table: dict[str, Any], track: Track, file: Path | None) -> tuple[Array
 
 
 def _problem_file(source: PathLike) -> Path:
-    names, path = bundled("problems"), Path(source)
+    """The source may also be a run folder."""
+    path = Path(source)
     recover_files(path.parent if path.name == "problem.toml" else path, RUN_FILES)
-    if (path / "problem.toml").is_file():
-        return path / "problem.toml"
-    if path.is_file():
-        return path
-    # `problems/NAME.toml` is how a checkout names it, and works from an installed copy too.
-    name = path.stem.lower()
-    if name in names and path.as_posix().lower() in (name, f"problems/{name}.toml"):
-        return names[name]
-    raise InputError(f"no such problem file or name. {suggest(path.stem, names)}", source)
+    of_run = path / "problem.toml"
+    return of_run if of_run.is_file() else file_or_bundled(source, "problems")
 
 
 def _grouped(changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -176,6 +171,8 @@ def _grouped(changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _settings(table: dict[str, Any], file: Path | None = None) -> Settings:
     for key in table:
+        if key in Car.model_fields:
+            raise InputError(f"unknown key; this is a key of the car, 'vehicle.{key}'", file, key)
         if key not in Settings.model_fields:
             raise InputError(
                 f"unknown key. {suggest(key, [*Settings.model_fields, *_PARTS])}", file, key

@@ -10,7 +10,8 @@ from lapopt.errors import InputError, suggest
 from lapopt.files import PathLike, read_text
 
 MAX_TOML_BYTES = 5_000_000
-MAX_KEY_PARTS = 32
+MAX_DEPTH = 32
+_TOO_DEEP = f"arrays or tables are nested more than {MAX_DEPTH} deep"
 _TWICE = "a key is given twice, in different letter case"
 
 
@@ -18,6 +19,11 @@ class Section(BaseModel):
     """An immutable table of settings that refuses unknown keys and non-finite numbers."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        # A worker gets its sections unpickled, and pydantic 2.12 cannot yet dump an unbuilt class.
+        type(self).model_rebuild()
+        super().__setstate__(state)
 
     @model_validator(mode="before")
     @classmethod
@@ -47,12 +53,19 @@ SectionT = TypeVar("SectionT", bound=Section)
 def read_toml(path: PathLike) -> dict[str, Any]:
     """The tables of a TOML file. Raises InputError with the line of a syntax error."""
     try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        table = tomllib.loads(read_text(path, MAX_TOML_BYTES))
     except ValueError as error:
         hint = "text needs quotes, and numbers a decimal point and no unit"
         raise InputError(f"not valid TOML: {error}; {hint}", path) from error
     except RecursionError as error:
-        raise InputError("arrays or tables are nested too deeply", path) from error
+        raise InputError(_TOO_DEEP, path) from error
+    level: list[Any] = [table]
+    for _ in range(MAX_DEPTH):
+        inner = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [x for items in inner for x in items if isinstance(x, dict | list)]
+    if level:
+        raise InputError(_TOO_DEEP, path)
+    return table
 
 
 def lower_keys(table: Mapping[str, Any], file: PathLike | None = None) -> dict[str, Any]:
@@ -80,8 +93,8 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
 def with_changes(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of nested tables with new values at dotted keys. A number indexes a list."""
     for key, value in changes.items():
-        if key.count(".") >= MAX_KEY_PARTS:
-            raise InputError(f"a key has at most {MAX_KEY_PARTS} parts", place=f"{key:.40}...")
+        if key.count(".") >= MAX_DEPTH:
+            raise InputError(f"a key has at most {MAX_DEPTH} parts", place=f"{key:.40}...")
         data = _changed(data, key.strip().lower().split("."), value, key)
     return data
 

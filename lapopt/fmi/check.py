@@ -26,7 +26,7 @@ from lapopt.fmi.probes import PROBES, inert_states, scatter
 from lapopt.fmi.trust import Derivatives
 from lapopt.fmi.vehicle import FmuVehicle, load_fmu
 from lapopt.fmi.worker import worker_for
-from lapopt.schema import read_toml
+from lapopt.schema import lower_keys, read_toml
 from lapopt.track.fit import track_from_centreline
 from lapopt.track.load import load_track
 from lapopt.track.road import road_kind
@@ -47,7 +47,7 @@ def check_fmu(
     Raises InputError if the FMU cannot be opened or the mapping does not fit its description.
     """
     if Path(path).suffix.lower() == ".toml":
-        table = {key.lower(): value for key, value in read_toml(path).items()}
+        table = lower_keys(read_toml(path), path)
         if "fmu" not in table:
             raise InputError("this key is required", path, "fmu")
         vehicle = load_fmu(table, path)

@@ -5,7 +5,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from lapopt.errors import InputError
+from lapopt.errors import InputError, blaming
 from lapopt.files import PathLike
 from lapopt.fmi.archive import Archive
 from lapopt.fmi.binding import Binding
@@ -33,12 +33,10 @@ class FmuVehicle:
         if not own.table and not table.keys() & {"planar", "joint", "controls"}:
             cause = "this FMU needs a mapping of its variables; `lapopt fmu check` drafts one"
             raise InputError(cause, self.file)
-        try:
+        with blaming(self.file):
             base, self._car = own.with_parameters(table.get("parameters", {}))
             rest = {key: x for key, x in table.items() if key != "parameters"}
             self.binding = Binding(description, validate(CarMapping, merged(base, rest)))
-        except InputError as error:
-            raise InputError(error.cause, error.file or self.file, error.place) from error
 
     def __reduce__(self) -> tuple:
         return FmuVehicle, (self.archive, self._table, self.file)
@@ -115,10 +113,7 @@ def load_fmu(table: Mapping[str, Any], file: PathLike | None = None) -> FmuVehic
         # An exported car is changed with the keys of a vehicle file.
         keys = table.keys() & Car.model_fields.keys() - {"name"}
         parameters = {**parameters, **{key: table.pop(key) for key in sorted(keys)}}
-    try:
-        flat = {"parameters": dotted(parameters)} if parameters else {}
-    except RecursionError as error:
-        raise InputError("tables are nested too deeply", file, "parameters") from error
+    flat = {"parameters": dotted(parameters)} if parameters else {}
     return FmuVehicle(archive, table | flat, file)
 
 

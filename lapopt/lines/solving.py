@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError, SolveError
+from lapopt.errors import SolveError, blaming
 from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
@@ -84,7 +84,5 @@ def _refuse_too_tight(problem: Problem, w: Array) -> None:
 def _given(track: Track, line: PathLike | ArrayLike, flying: bool) -> tuple[Array, dict[str, Any]]:
     if not isinstance(line, str | os.PathLike):
         return fit_line(track, line, flying)
-    try:
+    with blaming(line):
         return fit_line(track, read_line(line, track), flying)
-    except InputError as error:
-        raise InputError(error.cause, line, error.place) from error

@@ -18,7 +18,8 @@ from pathlib import Path
 from lapopt.files import cache_dir
 
 SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
-_SHARED = ("-shared", "-fPIC", "-fno-math-errno")
+# Clang for MSVC refuses these two, and no compiler on Windows needs them.
+_POSIX_ONLY = ("-fPIC", "-lm") if os.name == "posix" else ()
 EXPORT = """
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
@@ -31,7 +32,8 @@ EXPORT = """
 def compilers() -> list[list[str]]:
     """The commands of the C compilers to try. LAPOPT_CC names one, or is `none`."""
     if chosen := os.environ.get("LAPOPT_CC"):
-        return [] if chosen == "none" else [shlex.split(chosen, posix=os.name == "posix")]
+        words = [word.strip('"') for word in shlex.split(chosen, posix=os.name == "posix")]
+        return [] if chosen == "none" else [[chosen] if shutil.which(chosen) else words]
     found = [[path] for name in ("cc", "gcc", "clang") if (path := shutil.which(name))]
     has_zig = importlib.util.find_spec("ziglang") is not None
     return found + [[sys.executable, "-m", "ziglang", "cc"]] * has_zig
@@ -93,7 +95,7 @@ def _build(key: str, source: Callable[[], str], flags: Sequence[str]) -> Path | 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         file, built = Path(scratch, "source.c"), Path(scratch, f"library{SUFFIX}")
         file.write_text(EXPORT + source(), encoding="utf-8")
-        options = [*flags, *_SHARED, "-o", str(built), str(file), "-lm"]
+        options = [*flags, "-shared", "-fno-math-errno", "-o", str(built), str(file), *_POSIX_ONLY]
         # One that is found need not work: macOS has a `cc` that only offers to install one.
         if not any(_succeeds([*compiler, *options]) for compiler in compilers()):
             _warn(f"the C compiler {compilers()[0][0]} failed; see LAPOPT_CC")

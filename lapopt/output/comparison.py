@@ -56,7 +56,7 @@ def stations(lap: Lap, reference: Lap) -> Array:
     track = reference.track
     if lap.track is track or lap.track.fingerprint == track.fingerprint:
         return lap["s"]
-    width = max(float(np.median(t.edges.left - t.edges.right)) for t in (track, lap.track))
+    width = max(track.width, lap.track.width)
     near = lap["s"] * (track.length / lap.track.length)
     s, w = project(track.anchor, np.column_stack([lap["x"], lap["y"]]), near, width / 2)
     misses = np.r_[w, s[0], s[-1] - track.length]

@@ -115,7 +115,7 @@ def _braking_point(lap: Lap, reference: Lap, after: float, apex: float) -> float
 
 def _bends(track: Track, periodic: bool) -> list[_Bend]:
     """The bends of the anchor line, which is near any racing line, in the order of their apexes."""
-    width = float(np.median(track.edges.left - track.edges.right))
+    width = track.width
     s = np.linspace(0, track.length, max(len(track.edges.s) // 4, 200))
     if periodic:
         s = s + s[np.abs(track.curvature(s)).argmin()]

@@ -53,7 +53,7 @@ def with_grip(track: Track, source: Any) -> Track:
     Raises InputError.
     """
     parts = list(source) if isinstance(source, list | tuple) else [source]
-    width = float(np.median(track.edges.left - track.edges.right))
+    width = track.width
     s = np.linspace(0, track.length, int(_STATIONS_PER_WIDTH * track.length / width) + 3)
     offsets = (np.arange(LANES * _SAMPLES_PER_LANE) - _SAMPLES_PER_LANE // 2) / _SAMPLES_PER_LANE
     across = (offsets / (LANES - 1)).clip(0, 1)

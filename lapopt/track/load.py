@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lapopt.errors import InputError, suggest
+from lapopt.errors import InputError, blaming, suggest
 from lapopt.files import PathLike, bundled
 from lapopt.track.cache import cached
 from lapopt.track.catalogue import catalogue
@@ -42,10 +42,8 @@ def load_track(source: PathLike | Track, /, *more_files: PathLike, **options: An
     if isinstance(source, Track):
         track = _edited(_as_fitted(source, more_files, options), options)
     else:
-        try:
+        with blaming(source):
             track = _edited(_from_name_or_files(source, more_files, options), options)
-        except InputError as error:
-            raise InputError(error.cause, error.file or source, error.place) from error
     if grip is None:
         return track
     from lapopt.track.grip import with_grip
@@ -141,13 +139,11 @@ def _fit(request: Request, reader: Any) -> Track:
 def _draped(track: Track, cloud: Path) -> Track:
     from lapopt.track.cloud import with_cloud_heights
 
-    try:
+    with blaming(cloud):
         draped = cached(
             [cloud],
             (track.fingerprint, track.geo),
             lambda: with_cloud_heights(track, read_points(cloud, track.geo)),
         )
-    except InputError as error:
-        raise InputError(error.cause, cloud, error.place) from error
     notes, source = (*track.notes, draped.notes[-1]), f"{track.source}, {cloud.name}"
     return replace(draped, name=track.name, geo=track.geo, notes=notes, source=source)

@@ -27,13 +27,6 @@ def interpolate(at: Array, along: Array, rows: Array) -> Array:
     return np.column_stack([np.interp(at, along, column) for column in rows.T])
 
 
-def resample(points: Array, closed: bool, spacing: float) -> Array:
-    """Evenly spaced points of the polyline, with all their columns."""
-    along = distances(points, closed)
-    at = np.linspace(0, along[-1], max(round(along[-1] / spacing), 4) + 1)
-    return interpolate(at[:-1] if closed else at, along, looped(points, closed))
-
-
 def _around_points(per_chord: Array, closed: bool) -> tuple[Array, Array]:
     """The values of the chord before and after each point. An open end repeats its only chord."""
     ends = (per_chord[-1:], per_chord[:1]) if closed else (per_chord[:1], per_chord[-1:])

@@ -87,6 +87,11 @@ class Track:
         """The plan length of the anchor line; s runs from 0 to it."""
         return self.surface.span
 
+    @cached_property
+    def width(self) -> float:
+        """The median width in plan, which sets the scale of the road."""
+        return float(np.median(self.edges.left - self.edges.right))
+
     @property
     def direction(self) -> str | None:
         """Clockwise or anticlockwise; None for an open course or a figure of eight."""

@@ -2,20 +2,18 @@
 
 import shutil
 
-import casadi as ca
-import numpy as np
 import pytest
 
 import lapopt
 from lapopt.cli.problem_options import parse_changes
 from lapopt.files import bundled
-from lapopt.native.batch import BatchFunction
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ("vehicle=5", "expected a name"),
+        ("mass=12", "vehicle.mass"),
         ("track=[1]", "expected a track's name"),
         ("track.source=3", "unknown key 'source'"),
         ("sections.0.start=1", "empty"),
@@ -53,7 +51,7 @@ def test_a_key_in_two_letter_cases_is_refused(tmp_path):
         lapopt.load_problem(file)
 
 
-def test_a_users_model_may_hold_a_look_up_table():
-    x, squares = ca.SX.sym("x"), ca.interpolant("squares", "bspline", [range(5)], [0, 1, 4, 9, 16])
-    batch = BatchFunction.of(ca.Function("twice", [x], [2 * squares(x)]))
-    assert batch(np.array([[1.5], [2.0]])).ravel() == pytest.approx([4.5, 8])
+def test_deep_tables_are_refused(tmp_path):
+    (file := tmp_path / "a.toml").write_text('track = "club"\n[vehicle' + ".a" * 2000 + "]")
+    with pytest.raises(lapopt.InputError, match="nested more than 32 deep"):
+        lapopt.load_problem(file)

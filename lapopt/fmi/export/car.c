@@ -29,8 +29,10 @@ static fmi3Status fail(const Car* car, const char* message) {
 typedef int (*Generated)(const double**, double**, casadi_int*, double*, int);
 
 static void call(const Car* car, Generated function, const double* more, double* result) {
-  const double* arguments[] = {car->point + 1, car->road, car->parameters, more};
-  function(arguments, &result, NULL, NULL, 0);
+  const double* arguments[SZ_ARG] = {car->point + 1, car->road, car->parameters, more};
+  double *results[SZ_RES] = {result}, work[SZ_W];
+  long long indices[SZ_IW];
+  function(arguments, results, indices, work, 0);
 }
 
 /* Overwrite `right`, which has `width` columns, with inverse(matrix) right.

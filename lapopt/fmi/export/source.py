@@ -84,16 +84,17 @@ class Source:
             "exact": [exact.values, exact.jacobian(), exact.adjoint()],
             "saturating": [saturating.values, saturating.jacobian(), saturating.newton()],
         }
-        generator = ca.CodeGenerator("equations", {"with_export": False})
+        generator, added = ca.CodeGenerator("equations", {"with_export": False}), []
         for form, group in functions.items():
             for function in group:
                 inputs = function.sx_in()
-                generator.add(
+                added.append(
                     ca.Function(f"{form}_{function.name()}", inputs, function.call(inputs))
                 )
+                generator.add(added[-1])
         # Every argument is always given, and thousands of tests for that slow the compiler down.
         text = re.sub(r"arg\[\d\]\? (arg\[\d\]\[\d+\]) : 0", r"\1", generator.dump())
-        return text.replace("if (res[0]!=0) ", "")
+        return text.replace("if (res[0]!=0) ", "") + _work_sizes(added)
 
     def _refusals(self) -> str:
         """Importers look up every function of the standard, so those that do not apply exist."""
@@ -103,6 +104,12 @@ class Source:
         )
         missing = [_refusal(*x) for x in declared if f" {x[1]}(" not in self._template]
         return "\n/* ---- Functions that do not apply ---- */\n" + "".join(missing)
+
+
+def _work_sizes(functions: list[ca.Function]) -> str:
+    """A call of another function, such as a look-up table, needs CasADi's work arrays."""
+    sizes = {x: max(getattr(f, f"sz_{x}")() for f in functions) for x in ("arg", "res", "iw", "w")}
+    return "".join(f"#define SZ_{name.upper()} {size + 1}\n" for name, size in sizes.items())
 
 
 def _beside(name: str) -> str:

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError
+from lapopt.errors import InputError, blaming
 from lapopt.files import MAX_TEXT_BYTES, read_text
 from lapopt.track.readers import Request
 from lapopt.track.readers.documents import parse_xml, positions
@@ -26,7 +26,7 @@ def read(request: Request) -> Survey:
 
 def _lines(path: Path) -> list[NamedLine]:
     root = parse_xml(_unzipped(path) if path.suffix.lower() == ".kmz" else read_text(path), path)
-    try:
+    with blaming(path):
         lines = [
             (
                 f"{mark.findtext('name', '')} {path.stem}".strip(),
@@ -36,8 +36,6 @@ def _lines(path: Path) -> list[NamedLine]:
             for shape in mark.iter()
             if shape.tag in ("linestring", "linearring")
         ]
-    except InputError as error:
-        raise InputError(error.cause, path, error.place) from error
     if not lines:
         raise InputError("found no path or polygon", path)
     return lines

@@ -107,10 +107,13 @@ def profile_against_optimum(track, vehicle):
     problem = lapopt.load_problem(
         None, {"track": track, "vehicle": envelope.car, "model": "point-mass"}
     )
-    line = drive.Line.of(lapopt.solve(problem))
+    free = lapopt.solve(problem)
+    line = drive.Line.of(free)
     profile = drive.SpeedProfiler(line, envelope).lap()
     s = np.linspace(0, problem.track.length, 40 * len(line.station))
-    optimum = lapopt.solve(replace(problem, line=(s, CubicSpline(line.station, line.w)(s))))
+    optimum = lapopt.solve(
+        replace(problem, line=(s, CubicSpline(line.station, line.w)(s))), guess=free
+    )
     return profile.time[-1], optimum.time, envelope_excess(line, envelope, profile, 1.0)
 
 

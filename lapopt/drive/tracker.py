@@ -17,6 +17,9 @@ from lapopt.drive.trajectory import Trajectory, Waypoint
 from lapopt.schema import Section
 from lapopt.vehicle.physics import G
 
+# For about so long, the measured speed is trusted above the measured position, s.
+_TRUST_TIME = 0.3
+
 
 class Tuning(Section):
     """What the tracker is told about its task. Times are in seconds."""
@@ -76,6 +79,26 @@ class Pid:
         return self.proportional * error + self.stored + self.derivative * change / self.step
 
 
+class Speedometer:
+    """The measured speed, less the slow part of its disagreement with the measured position."""
+
+    def __init__(self, line: Line, step: float) -> None:
+        self._line, self._step, self._bias = line, step, 0.0
+        self._last: tuple[float, float] | None = None
+
+    def __call__(self, state: CarState) -> float:
+        speed = math.copysign(math.hypot(state.vx, state.vy), state.vx)
+        along = state.vx * math.cos(state.heading) - state.vy * math.sin(state.heading)
+        turn = float(self._line.rate[self._line.nearest(state.distance), 2])
+        progress = along / max(1 - state.offset * turn, 0.1)
+        if self._last:
+            error = (progress + self._last[1]) / 2 - (state.distance - self._last[0]) / self._step
+            # A jump of the position is not taken for an error of the speed.
+            self._bias += (_within(error, 0.1 * abs(speed)) - self._bias) * self._step / _TRUST_TIME
+        self._last = state.distance, progress
+        return speed - self._bias
+
+
 class Tracker:
     """Call `step` once every `tuning.step`. The trajectory may change from call to call."""
 
@@ -90,13 +113,14 @@ class Tracker:
             if handling.axles
             else SideForce(handling, self._steer_lag)
         )
+        self._speedometer = Speedometer(line, tuning.step)
         rate = min(4.0, 0.7 / self._pedal_lag)
         self._position = Pid(0.4 * rate, 0.005 * rate**2, 0.4, tuning.step, 0.1 * tuning.headroom)
         self._speed = Pid(rate, 0.1 * rate**2, 0.0, tuning.step, min(tuning.headroom, 0.03) * G)
 
     def step(self, time: float, state: CarState, trajectory: Trajectory) -> Command:
         """The steer and the force for a car in `state` at `time`."""
-        speed = math.copysign(math.hypot(state.vx, state.vy), state.vx)
+        speed = self._speedometer(state)
         here = trajectory.at_distance(state.distance)
         lead = state.distance - trajectory.at_time(time).distance
         task = self._lateral_task(state, speed, here, trajectory)

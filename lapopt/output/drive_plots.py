@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from lapopt.output.figure import Figure
+
+from lapopt.arrays import Array
 
 if TYPE_CHECKING:
     from lapopt.drive.lap_drive import DrivenLap
@@ -62,27 +64,33 @@ def plot_race(race: Race) -> Figure:
 def _draw_map(axes: Axes, race: Race) -> None:
     line, distance = race.line, race["distance"]
     stretch = np.arange(distance[0] - line.width, distance[-1] + 3 * line.width, line.step)
-    left, right = (
-        line.place(stretch, line.sample(x, stretch))[:, :2] for x in (line.left, line.right)
-    )
-    for edge in (left, right):
-        axes.plot(*edge.T, color="0.35", linewidth=0.7)
-    axes.plot(
-        *line.place(stretch)[:, :2].T, "--", color=_REFERENCE, linewidth=0.8, label="racing line"
-    )
-    slippery = np.where(race["grip"] < 1, 1, np.nan)
-    if np.isfinite(slippery).any():
-        axes.plot(
-            race["x"] * slippery, race["y"], color="c", linewidth=9, alpha=0.2, label="less grip"
-        )
-    axes.plot(race["x"], race["y"], color=_CAR, linewidth=1, label="car, drawn every second")
+    driven = np.column_stack([race["x"], race["y"]])
+    turn = _lengthwise(driven)
+
+    def draw(points: Array, **style: Any) -> None:
+        axes.plot(*(points[:, :2] @ turn).T, **style)
+
+    for edge in (line.left, line.right):
+        draw(line.place(stretch, line.sample(edge, stretch)), color="0.35", linewidth=0.7)
+    draw(line.place(stretch), linestyle="--", color=_REFERENCE, linewidth=0.8, label="racing line")
+    if (slippery := race["grip"][:, None] < 1).any():
+        draw(np.where(slippery, driven, np.nan), color="c", lw=9, alpha=0.2, label="less grip")
+    draw(driven, color=_CAR, linewidth=1, label="car, drawn every second")
     own, *others = race.outlines(np.arange(0, race["t"][-1]))
     for shapes, colour in ((own, _CAR), *((x, _OTHER) for x in others)):
-        axes.add_collection(PolyCollection(list(shapes), color=colour, zorder=3), autolim=False)
+        outlines = PolyCollection(list(shapes @ turn), color=colour, zorder=3)
+        axes.add_collection(outlines, autolim=False)
     axes.plot([], [], "s", color=_OTHER, label="obstacles" if others else None)
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
-    axes.legend()
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, -0.05), ncols=4, frameon=False)
+
+
+def _lengthwise(points: Array) -> Array:
+    """The rotation that lays points along the page, starting on the left."""
+    along = np.linalg.eigh(np.cov(points.T))[1][:, 1]
+    x, y = along if (points[-1] - points[0]) @ along >= 0 else -along
+    return np.array([[x, -y], [y, x]])
 
 
 def _draw_straightened(axes: Axes, race: Race) -> None:
@@ -119,4 +127,4 @@ def _draw_speed(axes: Axes, race: Race) -> None:
         axes.plot(distance[alarmed], race["v"][alarmed], ".", color=_ALARM, label="emergency plan")
     axes.set(xlabel="distance along the racing line (m)", ylabel="speed (m/s)")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left", ncols=3)
+    axes.legend()

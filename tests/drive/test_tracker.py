@@ -35,10 +35,10 @@ def test_probing_finds_the_cars_dimensions():
     assert found == pytest.approx(given, rel=0.03)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_wrong_speedometer_costs_less_than_60_cm(highway, seed):
-    run = cases.highway_run(highway, True, seed)
-    assert 0.1 < np.abs(run["lead"]).max() < 0.6
+    run = cases.highway_run(highway, True, seed, normal=seed > 1)
+    assert 0.05 < np.abs(run["lead"]).max() < 0.6
     assert np.abs(run["lateral_error"]).max() < 0.1
 
 

@@ -11,6 +11,7 @@ from lapopt.errors import InputError
 from lapopt.native.batch import BatchFunction
 from lapopt.optimize.contact import Edge, corner_contact, flank_contact
 from lapopt.optimize.settings import Settings
+from lapopt.track.corridor import fold_ratio
 from lapopt.track.joint import TrackJoint
 from lapopt.track.road import ROAD_SIZE, Road, road_table
 from lapopt.track.track import Track
@@ -53,6 +54,11 @@ class Corridor:
         self.margins = {side: _margins(track, settings, side) for side in SIDES}
         self._keep_off = {side: self.margins[side] + padding for side in SIDES}
         self._offsets = {1: track.edges.left, -1: track.edges.right}
+        furthest = (self._offsets[side] - side * self.margins[side] for side in SIDES)
+        folding = fold_ratio(track.curvature(self.s), *furthest)
+        if folding.max() >= 1:
+            place = track.place(float(self.s[np.argmax(folding)]))
+            raise InputError(f"it reaches past the centre of the bend at {place}", place="margin")
         self._edges: dict[int, Edge] = {}
 
     def centre_range(self, s: Array, share: float = 1.0) -> tuple[Array, Array]:

@@ -70,7 +70,11 @@ def _place(task: Task, s: float) -> str:
 
 def _remarks(task: Task, stage: Stage, s: float) -> list[str]:
     """What is special about the road, and which of the car's limits are reached, around s."""
-    track, nodes, reach = task.track, stage.layout.mesh.nodes, 3 * task.corridor.width
+    track, nodes, reach = (
+        task.track,
+        stage.layout.mesh.nodes,
+        max(3 * task.corridor.width, task.corridor.s[1]),
+    )
     stations = task.corridor.s[np.abs(task.corridor.s - s) <= reach]
     remarks = []
     radius = 1 / max(np.abs(track.curvature(stations)).max(), 1e-9)

@@ -23,11 +23,12 @@ def frontal_library() -> ctypes.CDLL | None:
 
 
 @contextmanager
-def linear_solver(order: Array) -> Iterator[dict[str, Any]]:
+def linear_solver(order: Array, multipliers: int) -> Iterator[dict[str, Any]]:
     """IPOPT's options for one solve in this thread.
 
     `order` is the order in which to eliminate the unknowns of IPOPT's step equations. Those are
     numbered: free variables, slacks, equality multipliers, inequality multipliers.
+    Knowing how many `multipliers` there are, it can give up early on the wrong inertia.
     """
     library = frontal_library()
     if library is None:
@@ -35,6 +36,7 @@ def linear_solver(order: Array) -> Iterator[dict[str, Any]]:
         return
     indices = np.ascontiguousarray(order, dtype=np.intc)
     library.set_order(ctypes.c_void_p(indices.ctypes.data), len(indices))
+    library.set_multipliers(multipliers)
     try:
         yield {
             "linear_solver": "ma27",

@@ -28,5 +28,6 @@ def parts_for_handovers(solution: Solution) -> Array:
     shares = densities[:, counted] / worth[counted]
     lower, higher = np.sort([shares, np.roll(shares, 1, axis=0)], axis=0)
     jumps = (higher * (lower < 0.1 * higher)).max(axis=1, initial=0.0)
+    jumps[: mesh.first_node] = 0
     half_node = np.diff(mesh.breaks) / (2 * mesh.scheme.degree)
     return jumps.reshape(mesh.intervals, -1).max(axis=1) * half_node / _AIM

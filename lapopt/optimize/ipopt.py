@@ -49,7 +49,10 @@ def run_ipopt(
     An exception in any function of the NLP, and Ctrl-C, stop IPOPT and are raised from here.
     """
     bridge = _Bridge(nlp, on_iteration)
-    with linear_solver(nlp.elimination_order()) as linear, _deferred_interrupt(bridge.failures):
+    with (
+        linear_solver(nlp.elimination_order(), nlp.linear.shape[0]) as linear,
+        _deferred_interrupt(bridge.failures),
+    ):
         solver = bridge.solver({"print_level": 0, "sb": "yes", **linear, **options})
         given = {"x0": start.z, "lam_g0": start.rows, "lam_x0": start.bounds}
         given |= dict(zip(("lbx", "ubx", "lbg", "ubg"), nlp.bounds + nlp.row_bounds, strict=True))
@@ -101,7 +104,7 @@ class _Bridge:
         # CasADi looks these names up in its cache before it would derive the functions itself.
         functions = [
             self._callback("nlp_f", point, {"f": objective}),
-            self._callback("nlp_g", point, {"g": constraints}),
+            self._callback("nlp_g", point, {"g": (g, nlp.trial_constraints)}),
             self._callback("nlp_grad_f", point, {"f": objective, "grad": (x, nlp.gradient)}),
             self._callback("nlp_jac_g", point, {"g": constraints, "jac": jacobian}),
             self._callback("nlp_hess_l", {**point, "lam_f": one, "lam_g": g}, {"hess": hessian}),

@@ -52,6 +52,8 @@ def repaired_layout(solution: Solution) -> Layout:
             1.0, 1.5 * _CLEARANCE * tolerance / max(error.clearance - solution.unused_room, 1e-15)
         )
     counts = np.ceil(np.clip(parts, 1, _MOST_PARTS)).astype(int)
+    if layout.mesh.from_rest and layout.mesh.breaks[1] < 0.01 * solution.task.corridor.width:
+        counts[0] = 1
     if (counts == 1).all():
         return (
             layout

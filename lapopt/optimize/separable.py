@@ -33,6 +33,7 @@ class SeparableNlp:
     """The ranks say in which order a sweep along the track eliminates variables and rows."""
     damping: float = 0.0
     """Added to the Hessian's diagonal. It shortens steps, and leaves the optimum where it is."""
+    most_excess: float = np.inf
 
     def __post_init__(self) -> None:
         self._remembered: dict[str, tuple[Array, Array]] = {}
@@ -62,11 +63,22 @@ class SeparableNlp:
         values[structure.column_starts[1:] - 1] += objective_weight * self.damping
         return values
 
+    def trial_constraints(self, z: Array) -> Array:
+        """`constraints`, or NaN if any is missed by more than `most_excess`.
+
+        IPOPT judges a step by the sum over the lap, in which one node thrown far off goes
+        unnoticed. It rarely recovers from that. NaN makes it shorten the step.
+        """
+        values = self.constraints(z)
+        return values * np.nan if self._outside(values).max() > self.most_excess else values
+
     def excess(self, z: Array) -> Array:
         """By how much each row is outside its bounds; infinite if it cannot be evaluated."""
-        values, (lower, upper) = self.constraints(z), self.row_bounds
+        return np.nan_to_num(self._outside(self.constraints(z)), nan=np.inf)
+
+    def _outside(self, values: Array) -> Array:
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(np.fmax(lower - values, values - upper), nan=np.inf)
+            return np.fmax(self.row_bounds[0] - values, values - self.row_bounds[1])
 
     def barrier_bias(
         self, z: Array, row_prices: Array, bound_prices: Array, shared: Array

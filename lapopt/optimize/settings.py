@@ -1,10 +1,12 @@
 """What is asked of a lap, apart from the track and the car."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from lapopt.schema import Section
+
+Margin = Annotated[float, Field(ge=-1e3, le=1e3)]
 
 
 class MarginSection(Section):
@@ -12,9 +14,9 @@ class MarginSection(Section):
 
     start: float = Field(ge=0)
     end: float = Field(ge=0)
-    margin: float | None = None
-    left: float | None = None
-    right: float | None = None
+    margin: Margin | None = None
+    left: Margin | None = None
+    right: Margin | None = None
 
     @model_validator(mode="after")
     def _sets_something(self) -> Self:
@@ -27,13 +29,13 @@ class Settings(Section):
     """docs/problems.md explains every key."""
 
     limits: Literal["body", "wheels", "centre"] = "body"
-    margin: float = 0.0
-    margin_left: float | None = None
-    margin_right: float | None = None
+    margin: Margin = 0.0
+    margin_left: Margin | None = None
+    margin_right: Margin | None = None
     sections: tuple[MarginSection, ...] = ()
     start: Literal["flying", "standing", "rolling"] | None = None
-    start_speed: float | None = Field(None, ge=0)
-    tolerance: PositiveFloat | None = None
+    start_speed: float | None = Field(None, ge=0, le=1e3)
+    tolerance: float | None = Field(None, gt=0, le=1e4)
     scheme: Literal["radau1", "radau2", "radau3"] = "radau2"
     max_nodes: int = Field(200_000, ge=50, le=2_000_000)
     max_iterations: int = Field(400, ge=1, le=100_000)
@@ -45,6 +47,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _start_is_consistent(self) -> Self:
+        if 0 < (self.start_speed or 0) < 0.1:
+            raise ValueError("`start_speed` is 0 or at least 0.1 m/s")
         if self.start == "rolling" and not self.start_speed:
             raise ValueError("a rolling start needs a positive `start_speed`")
         if self.start in ("flying", "standing") and self.start_speed:

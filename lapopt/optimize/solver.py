@@ -109,9 +109,9 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
         if solution.checks.passed:
             if solution.is_accurate:
                 return solution
-            best = solution
+            best = solution if best is None or solution.error.total < best.error.total else best
         layout = _affordable(task, repaired_layout(solution), stage)
-        if not remaining or (best is solution and _is_spent(layout, solution)):
+        if not remaining or (solution.checks.passed and _is_spent(layout, solution)):
             break
         barrier = stage.layout.barrier * (1 if layout.mesh is stage.layout.mesh else 3)
         try:

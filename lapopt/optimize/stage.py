@@ -18,6 +18,10 @@ from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
 
 
+# No step may miss a constraint by more than this, or than this many times the last step's miss.
+_MOST_EXCESS, _EXCESS_GROWTH = 0.25, 1.5
+
+
 class Progress(NamedTuple):
     """What a solve reports after every iteration. `lap_time` is not yet that of a real lap."""
 
@@ -120,9 +124,9 @@ class Runner:
 
         def after_iteration(z: Array) -> None:
             nonlocal iteration
-            if approach.damping:
-                infeasibility = np.clip(nlp.excess(z).max(), 0, 1)
-                nlp.damping = approach.damping * (0.7**iteration + 0.3 * infeasibility)
+            worst = max(float(nlp.excess(z).max()), 0.0)
+            nlp.most_excess = max(_MOST_EXCESS, _EXCESS_GROWTH * worst)
+            nlp.damping = approach.damping * (0.7**iteration + 0.3 * min(worst, 1))
             if self._progress:
                 lap_time = float(mesh.weights @ nlp.node_values(z)[:, 0])
                 self._progress(

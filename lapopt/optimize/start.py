@@ -24,7 +24,8 @@ def first_mesh(task: Task, fineness: float = 1.0) -> Mesh:
     if fine.from_rest:
         density += 1 / np.sqrt(middles * longest)
     parts = density * np.diff(s) * fineness * 2 / scheme.degree
-    return fine.redistributed(parts * max(1.0, _FEWEST_INTERVALS / parts.sum()))
+    most = task.settings.max_nodes / scheme.degree - 1
+    return fine.redistributed(parts * np.clip(parts.sum(), _FEWEST_INTERVALS, most) / parts.sum())
 
 
 def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:

@@ -16,6 +16,7 @@ from lapopt.vehicle.kernel import Kernel
 from lapopt.vehicle.model import Model
 
 RELATIVE_TOLERANCE = 5e-4
+_LOOSEST_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,15 @@ class Task:
 
     @cached_property
     def cautious(self) -> "Task":
-        """This task with the cautious form of its model."""
-        model = self.model.cautious()
-        if model is self.model:
+        """This task with the cautious form of its model, and no lane of grip to get stuck in."""
+        model, track = self.model.cautious(), self.track
+        if track.grip is not None:
+            from lapopt.track.grip import graded
+
+            track = graded(track)
+        if model is self.model and track is self.track:
             return self
-        twin = replace(self, model=model)
+        twin = replace(self, model=model, track=track)
         vars(twin)["corridor"] = self.corridor
         return twin
 
@@ -74,4 +79,5 @@ class Task:
         return [*defects, *self.kernel.residuals, *self.kernel.limits]
 
     def tolerance(self, lap_time: float) -> float:
-        return self.settings.tolerance or RELATIVE_TOLERANCE * lap_time
+        asked = self.settings.tolerance or RELATIVE_TOLERANCE * lap_time
+        return min(asked, _LOOSEST_TOLERANCE * lap_time)

@@ -16,6 +16,7 @@ from lapopt.track.road import road_table
 
 # The sweep first reduces each node on its own, which is cheap, and then joins an interval's nodes.
 _LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
+_CRAWL = 0.02
 Term = tuple[Array, Array, Array | float]
 
 
@@ -223,6 +224,10 @@ class Transcription:
             bounds[:, :, w] = limits[:, w, None]
             bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube
         if task.start_speed is not None:
+            # The least speed keeps dt/ds finite, and must not push a car that is only starting.
+            speed = model.index(model.speed)
+            crawl = task.start_speed / 2 + _CRAWL * np.sqrt(self.mesh.points)
+            bounds[0, :, speed] = np.minimum(limits[0, speed], crawl)
             # The driver chooses where on the start line to stand, and which way to point.
             rolling = model.rolling(task.start_speed)
             for column, variable in enumerate(model.variables):

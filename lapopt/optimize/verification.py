@@ -59,6 +59,9 @@ def verify(task: Task, stage: Stage, gaps: Gaps) -> Checks:
     ahead = lag / stage.pace[mesh.support[:, -1] - mesh.first_node]
     drift = np.nan_to_num(np.hypot(misses[:, task.model.index("w")], ahead), nan=corridor.width)
     excess = _limit_excess(task, stage)
+    if mesh.from_rest:
+        # Forces step at t = 0, so the first polynomial overshoots however short it is.
+        excess[0] = 0
     margins = np.where(gaps.part > 0, *(corridor.margins[side][gaps.station] for side in SIDES))
     report = Verification(
         float((gaps.clearance + margins).min()),

@@ -23,9 +23,12 @@ FULL_GRIP = 0.96
 # A limit binds where less than this share of it is left.
 _SLACK = 0.01
 _TYRE_ROW = re.compile(r"grip|(grip|wheelspin) \w\w|slip .*")
-_ROW_NAMES = {"engine": "power", "engine table": "power", "rev limit": "top speed"} | {
-    f"load {wheel}": "wheel lift" for wheel in ("fl", "fr", "rl", "rr")
-}
+_ROW_NAMES = {
+    "engine": "power",
+    "engine table": "power",
+    "rev limit": "top speed",
+    "load": "take-off",
+} | {f"load {wheel}": "wheel lift" for wheel in ("fl", "fr", "rl", "rr")}
 _BOUND_NAMES = {
     **{(speed, 1): "top speed" for speed in ("v", "vx")},
     **{("steer", side): "steering lock" for side in (1, -1)},

@@ -20,6 +20,9 @@ from lapopt.vehicle.pedals import (
 )
 from lapopt.vehicle.physics import GRAVITY, G, soft_norm, yawed
 
+# The share of its weight that stays on the road over a crest.
+_LEAST_LOAD = 0.005
+
 
 class _Grip(NamedTuple):
     """The tyres hold while `needed` is at most `available`. Both are forces, N."""
@@ -78,7 +81,10 @@ class PointMass(CarModel):
         yaw_rate = acceleration[1] / soft_norm(speed, 0, 1e-3)
         progress, w_rate = joint.coordinate_rates(velocity)
 
-        limits["grip"] = (grip.needed - grip.available) / weight
+        # Squared, since Newton's method hops for ever across the tip of the cone on a crest.
+        scale = 2 * weight * soft_norm(grip.available, 0, 0.2 * weight)
+        limits["grip"] = (grip.needed**2 - grip.available**2) / scale
+        limits["load"] = _LEAST_LOAD - grip.available / weight
         limits |= drive_limits(car, demand, speed) | self.speed_limits(car, speed)
         if car.chassis:
             tightest = ca.tan(car.driver.max_steer) / car.chassis.wheelbase

@@ -59,3 +59,9 @@ def test_top_speed_holds_and_the_straights_are_driven_straight(reference_data):
     lap = lapopt.solve(reference_data / "centrelines/Spielberg_1to10.csv", "roboracer")
     assert lap["v"].max() == pytest.approx(15.0, rel=3e-3)
     assert np.median(np.abs(lap["side_slip"][lap["v"] > 14.9])) < 0.02
+
+
+def test_a_car_with_no_power_limit_is_held_down_over_the_crests(reference_data):
+    lap = lapopt.solve(reference_data / "edges/mount_panorama_bounds_3d.csv", "ideal")
+    assert_sound(lap)
+    assert lap["az"].min() == pytest.approx(0, abs=0.5)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from lapopt.errors import InputError, blaming, suggest
 from lapopt.files import PathLike, bundled
-from lapopt.schema import lower_keys, read_toml, validate
+from lapopt.schema import flattened, lower_keys, read_toml, validate
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model
 from lapopt.vehicle.sections import AXLES
@@ -144,7 +144,7 @@ def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path
         return validate(Car, _with_paths(table, file), file)
     base = _from_file(str(table.pop("base")), file, parents)
     with blaming(file):
-        return base.changed(dict(_dotted(_with_paths(table, file))))
+        return base.changed(flattened(_with_paths(table, file)))
 
 
 def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, Any]:
@@ -156,11 +156,3 @@ def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, An
         elif file and isinstance(value, str) and key.lower().split("_")[-1] == "file":
             resolved[key] = str(Path(file).parent / value)
     return resolved
-
-
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> Any:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

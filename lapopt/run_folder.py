@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,10 @@ from lapopt.arrays import Array
 from lapopt.errors import InputError, OccupiedError, SolveError
 from lapopt.files import PathLike, atomic_files, read_text, recover_files, refuse_files, save_fresh
 from lapopt.lap import Lap
-from lapopt.optimize.layout import Layout
-from lapopt.optimize.mesh import Mesh
-from lapopt.optimize.scheme import SCHEMES
-from lapopt.optimize.trajectory import Prices, Trajectory
 from lapopt.output.tables import write_columns
 from lapopt.problem import FORMAT_VERSION, problem_from_table
 from lapopt.schema import read_toml
+from lapopt.solution_arrays import from_arrays, to_arrays
 from lapopt.stored import RUN_FILES, read_arrays, reading, refuse_newer, write_json
 from lapopt.track.load import load_track
 
@@ -44,11 +40,6 @@ def fresh_folder(*words: str, parent: PathLike = "results") -> Path:
     return next(path for name in names if not (path := Path(parent, name)).exists())
 
 
-def refuse_occupied(folder: PathLike, overwrite: bool = False) -> None:
-    """Raise InputError if a run could not be saved there; call it before a long solve."""
-    refuse_files(folder, RUN_FILES, overwrite)
-
-
 def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool = True) -> Path:
     """Write a run folder, whole or not at all. Raises InputError."""
     version = {"format_version": FORMAT_VERSION}
@@ -58,7 +49,8 @@ def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool 
         (scratch / "problem.toml").write_text(problem, encoding="utf-8", errors="replace")
         if "fmu" in lap.problem_table["vehicle"]:
             (scratch / "vehicle.fmu").write_bytes(lap.problem.vehicle.archive.data)  # type: ignore[attr-defined]
-        np.savez(scratch / "lap.npz", **_arrays(lap))
+        arrays = to_arrays(lap.layout, lap.trajectory, units=dict(lap.units))
+        np.savez(scratch / "lap.npz", channels=[lap[name] for name in lap.units], **arrays)
         write_columns(scratch / "lap.csv", lap.columns())
         if picture:
             lap.plot().savefig(scratch / "lap.png", pil_kwargs={"compress_level": 1})
@@ -74,7 +66,7 @@ def save_failure(error: SolveError, folder: PathLike) -> Path:
     """Keep a failed solve's last iterate, under names that no result has, and never beside one."""
 
     def save(target: Path) -> Path:
-        refuse_occupied(target)
+        refuse_files(target, RUN_FILES)
         with atomic_files(target, FAILURE_FILES) as scratch:
             if error.last_iterate:
                 write_columns(scratch / "last_iterate.csv", error.last_iterate)
@@ -128,47 +120,19 @@ def _checked(lap: Lap) -> Lap:
     return lap
 
 
-def _arrays(lap: Lap) -> dict[str, Any]:
-    layout, mesh, trajectory = lap.layout, lap.layout.mesh, lap.trajectory
-    header = {
-        "units": dict(lap.units),
-        "variables": trajectory.names,
-        "states": trajectory.states,
-        "scheme": mesh.scheme.name,
-        "periodic": mesh.periodic,
-        "from_rest": mesh.from_rest,
-        "barrier": layout.barrier,
-        "pad": layout.pad,
-    }
-    return {
-        "header": np.array(json.dumps(header)),
-        "channels": np.array([lap[name] for name in lap.units]),
-        "breaks": mesh.breaks,
-        "pace": layout.pace,
-        "smoothing": layout.smoothing,
-        "values": trajectory.values,
-        **{f"{f.name}_prices": getattr(trajectory.prices, f.name) for f in fields(Prices)},
-    }
-
-
 def _lap(arrays: dict[str, Array], summary: dict[str, Any], folder: Path) -> Lap:
-    header = json.loads(str(arrays["header"]))
-    mesh = Mesh(
-        arrays["breaks"], SCHEMES[header["scheme"]], header["periodic"], header["from_rest"]
-    )
-    prices = Prices(*(arrays[f"{field.name}_prices"] for field in fields(Prices)))
+    units = json.loads(str(arrays["header"]))["units"]
     track, file = load_track(folder / "track.npz"), folder.resolve() / "problem.toml"
     # The table is read now, since the folder may be replaced before the problem is asked for.
     table = {key: x for key, x in read_toml(file).items() if key != "format_version"}
     if not isinstance(table.get("vehicle"), dict):
         raise InputError("a run's problem needs its [vehicle] table", file)
     return Lap(
-        dict(zip(header["units"], arrays["channels"], strict=True)),
-        header["units"],
+        dict(zip(units, arrays["channels"], strict=True)),
+        units,
         summary,
         track,
-        Layout(mesh, arrays["pace"], arrays["smoothing"], header["barrier"], header["pad"]),
-        Trajectory(mesh, arrays["values"], tuple(header["variables"]), header["states"], prices),
+        *from_arrays(arrays),
         table,
         partial(problem_from_table, table, file, {"track": track}),
     )

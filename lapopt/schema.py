@@ -90,6 +90,15 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
         raise InputError(cause, file, ".".join(map(str, first["loc"]))) from error
 
 
+def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as one, with dotted keys. Lists stay whole."""
+    flat = {}
+    for key, value in table.items():
+        inner = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
+    return flat
+
+
 def with_changes(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of nested tables with new values at dotted keys. A number indexes a list."""
     for key, value in changes.items():

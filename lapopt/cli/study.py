@@ -9,8 +9,10 @@ import typer
 
 from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.destination import Destination
 from lapopt.cli.study_options import parse_common, parse_free, parse_setup, parse_vary
 from lapopt.errors import SolveError
+from lapopt.files import RESULTS
 
 if TYPE_CHECKING:
     from lapopt.optimize.stage import Progress
@@ -64,13 +66,13 @@ def compare(
     from lapopt.study import comparison
 
     parsed = [parse_setup(text) for text in setups]
-    if out is not None:
-        comparison.Comparison.refuse_occupied(out, overwrite, *comparison.setup_runs(len(parsed)))
+    names = comparison.Comparison.file_names(*comparison.setup_runs(len(parsed)))
+    destination = Destination(out, overwrite, names)
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
     common = parse_common(changes)
     result = comparison.compare(problem, setups=parsed, changes=common, progress=_note_stage)
     text = f"{_table(result.rows())}\n\n{_table(_deltas_by_corner(result.corners()))}"
-    _show(result, _saved(result, problem, out, overwrite), as_json, text)
+    _show(result, _saved(result, problem, destination), as_json, text)
 
 
 def sweep(
@@ -101,7 +103,7 @@ def sweep(
         setups=parsed,
         changes=parse_common(changes),
         out=out,
-        within="results",
+        within=RESULTS,
         overwrite=overwrite,
         jobs=jobs,
         scheduler=scheduler,
@@ -131,15 +133,14 @@ def sensitivity(
     """Find what each parameter and the track's width are worth, from one solve."""
     from lapopt.study import sensitivities
 
-    if out is not None:
-        sensitivities.Sensitivities.refuse_occupied(out, overwrite)
+    destination = Destination(out, overwrite, sensitivities.Sensitivities.file_names())
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
     with options.ProgressLine() as progress:
         result = sensitivities.sensitivity(problem, keys=params, progress=progress)
     rows = [row for row in result.rows() if params or row["s_per_unit"]] or result.rows()
     lap = f"lap time {result.lap.time:.3f} s ± {result.lap.error:.2g} s"
     text = f"{lap} ({result.lap.summary['status']})\n\n{_table(rows)}\n\n{_table(result.width())}"
-    _show(result, _saved(result, problem, out, overwrite), as_json, text)
+    _show(result, _saved(result, problem, destination), as_json, text)
 
 
 def tune(
@@ -159,13 +160,12 @@ def tune(
     from lapopt.study import tuning
 
     ranges = parse_free(free)
-    if out is not None:
-        tuning.Tuning.refuse_occupied(out, overwrite)
+    destination = Destination(out, overwrite, tuning.Tuning.file_names())
     problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
     with options.ProgressLine() as progress:
         result = tuning.tune(problem, free=ranges, probes=probes, progress=progress)
     text = f"{_table(result.rows())}\n\n{_table(result.comparison.rows())}"
-    _show(result, _saved(result, problem, out, overwrite), as_json, text)
+    _show(result, _saved(result, problem, destination), as_json, text)
 
 
 def _note_stage(name: str, progress: "Progress") -> None:
@@ -187,11 +187,8 @@ class _PointCounter:
         print(f"{done} of {total} points", end=end, file=sys.stderr, flush=True)
 
 
-def _saved(result: "Study", problem: "Problem", out: Path | None, overwrite: bool) -> Path:
-    from lapopt.run_folder import fresh_folder
-
-    words = result.kind, problem.track.name, problem.vehicle.name
-    return result.save(out or fresh_folder(*words), overwrite)
+def _saved(result: "Study", problem: "Problem", destination: Destination) -> Path:
+    return destination.save(result.save, result.kind, problem.track.name, problem.vehicle.name)
 
 
 def _show(result: "Study", folder: Path, as_json: bool, text: str) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from lapopt.cli.problem_options import parse_value, split_assignment
+from lapopt.cli.problem_options import parse_changes, parse_value, split_assignment
 from lapopt.errors import InputError
 
 _BEFORE_KEY = re.compile(r"\s*[\w.\[\]]+\s*=")
@@ -26,8 +26,7 @@ def parse_setup(text: str) -> dict[str, Any]:
 
 def parse_common(texts: list[str] | None) -> dict[str, Any]:
     """Those of --set that must also reach a setup's own vehicle or track."""
-    pairs = (split_assignment(text, "--set") for text in texts or [])
-    return {key: parse_value(value) for key, value in pairs if "." in key}
+    return {key: value for key, value in parse_changes(texts).items() if "." in key}
 
 
 def parse_vary(texts: list[str]) -> dict[str, list[Any]]:

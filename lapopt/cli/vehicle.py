@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from lapopt.cli.common import Json, Overwrite, emit
-from lapopt.cli.problem_options import Changes, parse_value, split_assignment
+from lapopt.cli.problem_options import Changes, parse_changes
 
 Picture = Annotated[Path | None, typer.Option("--out", metavar="FILE.png", help="Draw it here.")]
 Loads = Annotated[
@@ -51,8 +51,7 @@ def envelope(
     from lapopt.garage import load_vehicle
     from lapopt.vehicle.envelope import Envelope
 
-    pairs = (split_assignment(text, "--set") for text in changes or [])
-    values = {key.lower().removeprefix("vehicle."): parse_value(value) for key, value in pairs}
+    values = {key.lower().removeprefix("vehicle."): x for key, x in parse_changes(changes).items()}
     result = Envelope.of(load_vehicle(vehicle).changed(values))
     if out:
         from lapopt.output.figure import save_picture

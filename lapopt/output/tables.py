@@ -1,12 +1,16 @@
-"""Columns of numbers as CSV."""
+"""Tables as CSV: columns of numbers, or rows of names and numbers."""
 
+import csv
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from lapopt.arrays import Array
+
+Row: TypeAlias = dict[str, Any]
 
 
 def column_name(name: str, unit: str) -> str:
@@ -22,3 +26,17 @@ def write_columns(path: Path, columns: Mapping[str, Array]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(column_name(name, "") for name in columns) + "\n")
         file.writelines(line % tuple(row) for row in rows)
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    """None is an empty cell. Text is quoted, so that no other separator can split it."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerow(map(_inert, rows[0]))
+        writer.writerows([_inert(row[heading]) for heading in rows[0]] for row in rows)
+
+
+def _inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which marks it as text."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

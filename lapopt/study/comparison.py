@@ -13,12 +13,12 @@ from lapopt.output import study_plots
 from lapopt.output.comparison import distinct, time_gap
 from lapopt.output.corners import corner_table
 from lapopt.output.report.charts import Drawing, Section
+from lapopt.output.tables import Row
 from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.result import Study, on_one_circuit
 from lapopt.study.setups import Changes, Setups, label, named_setups, with_common
 from lapopt.study.shared_mesh import NamedReporter, blamed_on, difference_error, solve_together
-from lapopt.study.tables import Row
 from lapopt.track.track import Track
 
 MAX_SETUPS = 23

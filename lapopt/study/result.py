@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from lapopt.errors import InputError
-from lapopt.files import PathLike, atomic_files, refuse_files
+from lapopt.files import PathLike, atomic_files
 from lapopt.lap import Lap
 from lapopt.output.comparison import stations
 from lapopt.output.report.charts import Drawing, Section
-from lapopt.run_folder import refuse_occupied, save_run
-from lapopt.study.tables import Row, write_json, write_rows
+from lapopt.output.tables import Row, write_rows
+from lapopt.run_folder import save_run
+from lapopt.stored import RUN_FILES, write_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,12 +75,11 @@ class Study(ABC):
         return write_report(laps, path, sections=[self._section()], overwrite=overwrite)
 
     def save(self, folder: PathLike, overwrite: bool = False) -> Path:
-        """Write the tables, the first figure, the report and the laps' run folders."""
+        """Write the tables, the first figure, the report and the laps' run folders, all or none."""
         runs = self._runs()
-        self.refuse_occupied(folder, overwrite, *runs)
-        for name, lap in runs.items():
-            save_run(lap, Path(folder, name), overwrite, picture=False)
-        with atomic_files(folder, self.file_names(), overwrite) as scratch:
+        with atomic_files(folder, self.file_names(*runs), overwrite) as scratch:
+            for name, lap in runs.items():
+                save_run(lap, scratch / name, picture=False)
             write_rows(scratch / f"{self.kind}.csv", self.rows())
             for name in self.extra_tables:
                 write_rows(scratch / f"{name}.csv", getattr(self, name)())
@@ -90,16 +90,12 @@ class Study(ABC):
         return Path(folder)
 
     @classmethod
-    def file_names(cls) -> list[str]:
+    def file_names(cls, *more_runs: str) -> list[str]:
+        """All that `save` may write. The last marks a complete study."""
+        runs = dict.fromkeys([*cls.run_names, *more_runs])
+        laps = [f"{run}/{name}" for run in runs for name in RUN_FILES]
         tables = [f"{name}.csv" for name in (cls.kind, *cls.extra_tables)]
-        return [*tables, f"{cls.kind}.png", "report.html", f"{cls.kind}.json"]
-
-    @classmethod
-    def refuse_occupied(cls, folder: PathLike, overwrite: bool = False, *runs: str) -> None:
-        """Raise InputError if `save` would; call it before a long study."""
-        refuse_files(folder, cls.file_names(), overwrite)
-        for name in (*cls.run_names, *runs):
-            refuse_occupied(Path(folder, name), overwrite)
+        return [*laps, *tables, f"{cls.kind}.png", "report.html", f"{cls.kind}.json"]
 
 
 def on_one_circuit(laps: Mapping[str, Lap]) -> dict[str, Lap]:

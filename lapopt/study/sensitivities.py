@@ -18,6 +18,7 @@ from lapopt.optimize.stage import Reporter
 from lapopt.output import study_plots
 from lapopt.output.corners import find_corners
 from lapopt.output.report.charts import Section
+from lapopt.output.tables import Row
 from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.comparison import lap_of
@@ -26,7 +27,6 @@ from lapopt.study.numbers import Number, all_numbers, find_number
 from lapopt.study.result import Study
 from lapopt.study.setups import Changes
 from lapopt.study.shared_mesh import fits
-from lapopt.study.tables import Row
 from lapopt.track.track import Track
 
 _LARGE_TABLE = 8

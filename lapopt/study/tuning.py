@@ -13,6 +13,7 @@ from lapopt.lap import Lap
 from lapopt.optimize.stage import Reporter
 from lapopt.output import study_plots
 from lapopt.output.report.charts import Section
+from lapopt.output.tables import Row
 from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.comparison import Comparison, compared
@@ -20,7 +21,6 @@ from lapopt.study.design import Range
 from lapopt.study.numbers import find_number
 from lapopt.study.result import Study
 from lapopt.study.setups import Changes, is_number, label, refuse_repeats
-from lapopt.study.tables import Row
 from lapopt.study.tuner import Tuner
 from lapopt.track.track import Track
 

@@ -114,9 +114,10 @@ def _fitted(request: Request) -> Track:
         track = cached(reader.slow_inputs(request), settings, lambda: _fit(request, reader))
     else:
         track = _fit(request, reader)
-    name = re.sub("[ _-](left|right)", "", request.path.stem, flags=re.IGNORECASE)
-    source = ", ".join(path.name for path in request.paths)
-    return replace(track, name=name, source=source)
+    # A file's name need not be valid text, and no plot or page can show one that is not.
+    files = [path.name.encode(errors="replace").decode() for path in request.paths]
+    name = re.sub("[ _-](left|right)", "", Path(files[0]).stem, flags=re.IGNORECASE)
+    return replace(track, name=name, source=", ".join(files))
 
 
 def _fit(request: Request, reader: Any) -> Track:

@@ -95,6 +95,15 @@ def test_a_full_disk_keeps_the_old_run_and_leaves_no_new_one(lap, tmp_path, room
     assert (contents(tmp_path), list(tmp_path.iterdir())) == (before, [run])
 
 
+def test_a_full_disk_keeps_a_whole_study(tmp_path):
+    lapopt.compare(RUN, setups=[{"margin": 0.2}]).save(tmp_path)
+    before, other = contents(tmp_path), lapopt.compare(RUN, setups=[{"margin": 0.3}])
+    # There is room for the laps, and none for the report.
+    with pytest.raises(lapopt.InputError, match="cannot write here"), full_disk(500_000):
+        other.save(tmp_path, overwrite=True)
+    assert contents(tmp_path) == before
+
+
 @pytest.mark.parametrize("name", ["track.npz", "line.csv", "report.html"])
 def test_a_full_disk_keeps_the_old_file(lap, tmp_path, name):
     save = {"track.npz": lap.track.save, "line.csv": lap.export, "report.html": lap.report}[name]

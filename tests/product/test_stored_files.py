@@ -66,9 +66,9 @@ def test_a_run_is_reported_and_saved_again(tmp_path):
 
 def test_a_run_is_repeated_and_starts_another():
     stored, again = lapopt.load_lap(RUN), lapopt.solve(RUN)
-    warm = lapopt.solve(RUN, guess=RUN)
+    warm = lapopt.solve(RUN, guess=RUN, same_mesh=True)
     assert [again.time, warm.time] == pytest.approx([stored.time] * 2, abs=stored.error)
-    assert warm.summary["iterations"] < again.summary["iterations"] / 2
+    assert warm.summary["stages"][0]["nodes"] == stored.summary["nodes"]
 
 
 def test_an_open_lap_keeps_its_problem_when_its_folder_is_replaced(run):

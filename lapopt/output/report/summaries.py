@@ -7,6 +7,7 @@ from lapopt.output.corners import corner_table
 from lapopt.output.limits import limit_shares
 from lapopt.output.report.charts import Table
 from lapopt.output.report.overlay import KMH, Overlay
+from lapopt.schema import flattened
 
 _MOST_DIFFERENCES = 12
 _SHOWN_ELSEWHERE = ("lap_time_s", "track", "vehicle", "model")
@@ -90,10 +91,6 @@ def _side_by_side(
     return [{f"{heading} ": key} | {name: own.get(key) for name, own in columns} for key in keys]
 
 
-def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """The single values of nested tables, under dotted keys."""
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
-        elif not isinstance(value, list | tuple):
-            yield prefix + key, value
+    return ((key, x) for key, x in flattened(table).items() if not isinstance(x, list | tuple))

@@ -1,7 +1,6 @@
 """One point of a sweep. It needs no file, so it runs on any machine."""
 
 import io
-import json
 import threading
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -16,12 +15,11 @@ from lapopt.errors import InputError, LapoptError
 from lapopt.lap import Lap
 from lapopt.optimize.channels import channel_units, sample_channels
 from lapopt.optimize.layout import Layout
-from lapopt.optimize.mesh import Mesh
-from lapopt.optimize.scheme import SCHEMES
 from lapopt.optimize.solver import optimise_on
 from lapopt.optimize.stage import Stage
 from lapopt.optimize.trajectory import Prices, Trajectory
 from lapopt.problem import Problem
+from lapopt.solution_arrays import PRICES, from_arrays, to_arrays
 from lapopt.study.comparison import lap_of
 from lapopt.study.shared_mesh import fits, with_headroom
 
@@ -84,29 +82,12 @@ def _mean(trajectories: Sequence[Trajectory], weights: Sequence[float]) -> Traje
 
 def _pack(stage: Stage) -> bytes:
     """As NPZ. The multipliers only start other solves, so single precision does for them."""
-    layout, mesh, trajectory = stage.layout, stage.layout.mesh, stage.trajectory
-    header = {
-        "mesh": [mesh.scheme.name, mesh.periodic, mesh.from_rest],
-        "layout": [layout.barrier, layout.pad],
-        "trajectory": [trajectory.names, trajectory.states],
-    }
-    arrays: dict[str, Any] = {
-        "header": np.array(json.dumps(header)),
-        "breaks": mesh.breaks,
-        "paces": np.array([layout.pace, stage.pace]),
-        "smoothing": layout.smoothing,
-        "values": trajectory.values,
-        **{f.name: getattr(trajectory.prices, f.name).astype(np.float32) for f in fields(Prices)},
-    }
-    np.savez_compressed(stream := io.BytesIO(), **arrays)
+    arrays = to_arrays(stage.layout, stage.trajectory)
+    arrays |= {key: arrays[key].astype(np.float32) for key in PRICES}
+    np.savez_compressed(stream := io.BytesIO(), own_pace=stage.pace, **arrays)
     return stream.getvalue()
 
 
 def _unpack(packed: bytes) -> tuple[Layout, Trajectory, Array]:
     with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
-        header, (reference_pace, pace) = json.loads(str(arrays["header"])), arrays["paces"]
-        (scheme, *kind), (names, states) = header["mesh"], header["trajectory"]
-        mesh = Mesh(arrays["breaks"], SCHEMES[scheme], *kind)
-        prices = Prices(*(arrays[field.name].astype(float) for field in fields(Prices)))
-        layout = Layout(mesh, reference_pace, arrays["smoothing"], *header["layout"])
-        return layout, Trajectory(mesh, arrays["values"], tuple(names), states, prices), pace
+        return *from_arrays(arrays), arrays["own_pace"]

@@ -11,10 +11,10 @@ from lapopt.files import PathLike
 from lapopt.lap import Lap
 from lapopt.output import study_plots
 from lapopt.output.report.charts import Section
+from lapopt.output.tables import Row
 from lapopt.study.result import Study
 from lapopt.study.setups import describe
 from lapopt.study.sweeps.store import SOLVED, Store
-from lapopt.study.tables import Row
 
 _RESULTS = ("status", "lap_time_s", "lap_time_error_s", "min_speed_mps", "max_speed_mps", "nodes")
 

@@ -2,9 +2,8 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from lapopt.errors import InputError
 from lapopt.files import PathLike, atomic_path, read_text, refuse_existing
+from lapopt.stored import read_arrays, reading, refuse_newer, write_json
 from lapopt.study.result import FORMAT_VERSION
 from lapopt.study.sweeps.job import Outcome
-from lapopt.study.tables import write_json
 
 SOLVED = ("optimal", "tolerance_not_met")
 _POINT_FILE = re.compile(r"\d{5}\.(json|npz)")
@@ -35,16 +34,12 @@ class Store:
         """Raises InputError if this is no sweep, is damaged, or is from a newer lapopt."""
         if not self.exists:
             raise InputError("not a sweep: it has no points/plan.json", self.folder.parent)
-        try:
+        with reading(self._plan_file, "a sweep's plan"):
             plan = json.loads(read_text(self._plan_file))
-            if (version := plan["format_version"]) > FORMAT_VERSION:
-                cause = f"sweep format {version} needs a newer version of lapopt"
-                raise InputError(cause, self._plan_file)
+            refuse_newer(plan["format_version"], FORMAT_VERSION, self._plan_file)
             points = [dict(point) for point in plan["parameters"]]
             lists = {key: list(plan[key]) for key in ("axes", "setups")}
             return {"inputs": str(plan["inputs"]), "parameters": points, **lists}
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise InputError(f"the file is damaged ({error!r})", self._plan_file) from error
 
     def create(self, plan: dict[str, Any]) -> None:
         """Begin a sweep. The points of an earlier one are removed, and no other file."""
@@ -81,29 +76,23 @@ class Store:
         """By point. A record that is damaged, or of other inputs, counts as not there."""
         records = {}
         for index in range(len(plan["parameters"])):
-            try:
-                record = json.loads(read_text(self._path(index, "json")))
+            with suppress(InputError), reading(path := self._path(index, "json"), "a point"):
+                record = json.loads(read_text(path))
                 if record.pop("inputs") == plan["inputs"] and "status" in record:
                     records[index] = record
-            except (InputError, ValueError, LookupError, TypeError, AttributeError):
-                continue
         return records
 
     def is_final(self, index: int, record: dict[str, Any]) -> bool:
         """Whether solving again would bring nothing new. A crash may not come back."""
         if record["status"] not in SOLVED:
             return record["status"] == "failed"
-        try:
-            with zipfile.ZipFile(self._path(index, "npz")) as archive:
-                return archive.testzip() is None
-        except Exception:  # Each kind of damage has an exception of its own.
-            return False
+        with suppress(InputError), reading(path := self._path(index, "npz"), "a solution"):
+            return "values" in read_arrays(path)
+        return False
 
     def solution(self, index: int) -> bytes:
-        try:
-            return self._path(index, "npz").read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read the file ({error.strerror})", error.filename) from error
+        with reading(path := self._path(index, "npz"), "a solution"):
+            return path.read_bytes()
 
     def add(self, index: int, outcome: Outcome, inputs: str) -> None:
         """The record comes last, and marks the point as finished."""

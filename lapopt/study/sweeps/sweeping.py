@@ -7,11 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lapopt.errors import InputError
-from lapopt.files import PathLike
+from lapopt.files import PathLike, recover_files, refuse_files
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.problem import Problem
-from lapopt.run_folder import RUN_FILES
 from lapopt.solving import as_problem
 from lapopt.study.setups import Changes, Setups
 from lapopt.study.sweeps.job import unpack_lap
@@ -85,7 +84,7 @@ class _Run:
             "parameters": plan.parameters,
         }
         if not self._resumes(overwrite):
-            Sweep.refuse_occupied(self._folder, overwrite)
+            refuse_files(self._folder, Sweep.file_names(), overwrite)
             self.store.create(self._stored)
             self._remove_output()
         self._records: dict[int, dict[str, Any]] = {}
@@ -134,6 +133,6 @@ class _Run:
 
     def _remove_output(self) -> None:
         """Tables and laps of an earlier state must not outlive it, should this run be killed."""
-        runs = [Path(run, name) for run in Sweep.run_names for name in RUN_FILES]
-        for name in reversed([*runs, *map(Path, Sweep.file_names())]):
+        recover_files(self._folder, Sweep.file_names())
+        for name in reversed(Sweep.file_names()):
             (self._folder / name).unlink(missing_ok=True)

@@ -8,16 +8,15 @@ is no wall: while the car keeps off those, what the fit cut off cannot have cost
 """
 
 import argparse
-import os
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import shapely
 
 import lapopt
+from benchmarks.harness import reference_data
 from benchmarks.track_samples import edge_points, nearest, obstacles, samples
 from lapopt.track.plane import direction, frame, leftward
 
@@ -79,7 +78,7 @@ def main():
     arguments = parser.parse_args()
     chosen = [
         replace(sample, vehicle=arguments.vehicle or sample.vehicle)
-        for sample in samples(Path(os.environ["LAPOPT_REFERENCE_DATA"]))
+        for sample in samples(reference_data())
         if any(name in sample.files[0].as_posix() for name in arguments.names or [""])
     ]
     print(f"{'sample':26}  margin  edge m  fit s solve s    lap s")

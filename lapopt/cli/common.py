@@ -3,9 +3,12 @@
 import json
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from lapopt.lap import Lap
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier output.")]
@@ -14,6 +17,14 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier ou
 def note(message: str) -> None:
     """Progress and remarks go to standard error, so that standard output holds only results."""
     print(message, file=sys.stderr, flush=True)
+
+
+def warn_about(lap: "Lap") -> None:
+    """Say what a user must know before trusting a lap."""
+    from lapopt.output.comparison import cautions
+
+    for caution in cautions(lap):
+        note(f"warning: this lap {caution}")
 
 
 def emit(result: Mapping[str, Any], as_json: bool, text: str | None = None) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.common import Json, Overwrite, emit, warn_about
 from lapopt.output.export import export_lap, formats
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
@@ -35,12 +35,10 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a run's line and speeds for a car, a planner or a map."""
-    from lapopt.output.comparison import cautions
     from lapopt.run_folder import load_lap
 
     lap = load_lap(run)
     result = export_lap(lap, out, format_name, step, time_step, overwrite)
-    for warning in cautions(lap):
-        note(f"warning: this lap {warning}")
+    warn_about(lap)
     text = "{points} points over {length_m:.1f} m, as {format}; written to {out}"
     emit(result, as_json, text.format_map(result))

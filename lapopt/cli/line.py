@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lapopt.cli import problem_options as options
-from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.common import Json, Overwrite, emit, warn_about
 from lapopt.cli.destination import Destination
 
 Follow = Annotated[
@@ -33,7 +33,6 @@ def line(
 ) -> None:
     """Find the best speed along the minimum-curvature line, or along a line of your own."""
     from lapopt.lines import MINIMUM_CURVATURE, solve_on_line
-    from lapopt.output.comparison import cautions
     from lapopt.stored import RUN_FILES
 
     destination = Destination(out, overwrite, RUN_FILES)
@@ -42,8 +41,7 @@ def line(
     with destination.keeping_failure(*words), options.ProgressLine() as progress:
         lap = solve_on_line(problem, line=follow or MINIMUM_CURVATURE, progress=progress)
     folder = destination.save(lap.save, *words)
-    for warning in cautions(lap):
-        note(f"warning: this lap {warning}")
+    warn_about(lap)
     what = "on the line of least curvature"
     if follow:
         moved = "smoothing moved it by {rms_moved_m:.3f} m RMS and at most {max_moved_m:.3f} m"

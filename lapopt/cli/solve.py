@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lapopt.cli import problem_options as options
-from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.common import Json, Overwrite, emit, warn_about
 from lapopt.cli.destination import Destination
 
 Guess = Annotated[Path | None, typer.Option(metavar="RUN", help="An earlier run to start from.")]
@@ -30,7 +30,6 @@ def solve(
 ) -> None:
     """Find the fastest lap, and write it to a run folder."""
     from lapopt import solving
-    from lapopt.output.comparison import cautions
     from lapopt.stored import RUN_FILES
 
     destination = Destination(out, overwrite, RUN_FILES)
@@ -39,8 +38,7 @@ def solve(
     with destination.keeping_failure(*words), options.ProgressLine() as progress:
         lap = solving.solve(problem, guess=guess, progress=progress)
     folder, summary = destination.save(lap.save, *words), lap.summary
-    for warning in cautions(lap):
-        note(f"warning: this lap {warning}")
+    warn_about(lap)
     text = (
         f"lap time {lap.time:.3f} s ± {lap.error:.2g} s ({summary['status']})\n"
         f"{summary['nodes']} nodes, {summary['iterations']} iterations, "

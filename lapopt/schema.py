@@ -92,7 +92,7 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one, with dotted keys. Lists stay whole."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = isinstance(value, Mapping)
         flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}

@@ -85,8 +85,8 @@ class BatchFunction:
         rows = [np.tile(a, (len(out), 1)) if a.ndim == 1 else a for a in arrays]
         buffer, evaluate = self.function.map(len(out)).buffer()
         for index, values in enumerate(rows):
-            buffer.set_arg(index, memoryview(values.reshape(-1)))
-        buffer.set_res(0, memoryview(out.reshape(-1)))
+            buffer.set_arg(index, values.reshape(-1).data)
+        buffer.set_res(0, out.reshape(-1).data)
         evaluate()
         return out
 

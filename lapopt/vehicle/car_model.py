@@ -43,9 +43,11 @@ class CarModel(Model):
         return self.motion(variables, self.car.with_symbols(parameters), road)
 
     def cautious(self) -> Self:
-        """This model with its tyres kept below their peaks, which is easier to solve from afar."""
+        """Easier to solve from afar: tyres stay below their peaks, and gear changes are gradual."""
         twin, key = copy.copy(self), "tyres.slip_limit"
         twin.parameters = {**self.parameters, key: min(self.parameters[key], 1.0)}
+        if (key := "powertrain.engine.limiter_band") in self.parameters:
+            twin.parameters = {**twin.parameters, key: max(self.parameters[key], 0.15)}
         return twin
 
     def speed_limits(self, car: Car, velocity: Expr) -> dict[str, Expr]:

@@ -17,8 +17,6 @@ from lapopt.vehicle.sections import FileBacked
 
 RPM = math.pi / 30
 MAX_TORQUE_POINTS, MAX_GEARS = 60, 12
-# The rev limiter cuts the torque within about this share of the highest engine speed.
-_LIMITER_BLEND = 0.015
 _GEAR_SHARPNESS = 40
 # A locking differential's clutches reach their full torque at about this slip, rad/s.
 _CLUTCH_SLIP = 2.0
@@ -31,10 +29,13 @@ class Engine(FileBacked):
     torque: list[NonNegativeFloat]
     gears: tuple[PositiveFloat, ...] = Field((1.0,), min_length=1, max_length=MAX_GEARS)
     final_drive: PositiveFloat = 1.0
+    limiter_band: float = Field(0.015, ge=0.001, le=0.3)
 
     @model_validator(mode="after")
     def _is_a_curve(self) -> Self:
         check_knots("rpm", self.rpm)
+        if self.rpm[-1] < 100:
+            raise ValueError("`rpm` ends below 100; write it in full, with no thousands separator")
         if len(self.torque) != len(self.rpm) or not self.peak_power > 0:
             raise ValueError("`torque` needs one value for each of `rpm`, not all of them zero")
         return self
@@ -61,7 +62,7 @@ class Engine(FileBacked):
         torques = []
         for gear in self.gears:
             rpm = wheel_spin * gear * self.final_drive / RPM
-            limiter = smooth_step(1 - rpm / self.rpm[-1], _LIMITER_BLEND)
+            limiter = smooth_step(1 - rpm / self.rpm[-1], self.limiter_band)
             torques.append(gear * self.final_drive * limiter * curve(rpm, self.rpm, self.torque))
         return ca.vertcat(*torques)
 

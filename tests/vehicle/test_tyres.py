@@ -208,6 +208,8 @@ def test_a_car_keeps_its_tyre_file_inside(tmp_path):
         lapopt.load_tyre(vehicle, axle, [4e3]).summary()["loads"][0] for axle in ("front", "rear")
     )
     assert rear["friction_y"] == pytest.approx(front["friction_y"] / 2, rel=0.02)
+    restored = vehicle.changed({"tyres.rear.coefficients.lmuy": 0.94})
+    assert restored.tyres.rear == restored.tyres.front
     assert not any("coefficients" in key for key in vehicle.numbers())
 
 

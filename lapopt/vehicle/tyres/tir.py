@@ -39,6 +39,14 @@ class TirTyre(Tyre, FileBacked):
         return folded(values)
 
     @model_validator(mode="after")
+    def _apply_overrides(self) -> Self:
+        """Once, so that they cannot mask a later change of the same coefficient."""
+        if not self.overrides:
+            return self
+        merged = self.coefficients | self.overrides
+        return self.model_copy(update={"coefficients": merged, "overrides": {}})
+
+    @model_validator(mode="after")
     def _gives_forces(self) -> Self:
         if missing := [name.upper() for name in REQUIRED if not getattr(self._values, name, 0)]:
             raise ValueError(f"the tyre file needs {', '.join(missing)}, other than zero")
@@ -80,7 +88,7 @@ class TirTyre(Tyre, FileBacked):
 
     @property
     def _values(self) -> SimpleNamespace:
-        return SimpleNamespace(**DEFAULTS | self.coefficients | self.overrides)
+        return SimpleNamespace(**DEFAULTS | self.coefficients)
 
     def _formula(self, load: Expr, inclination: Expr) -> MagicFormula:
         """Below the valid loads, friction is that of the least one."""

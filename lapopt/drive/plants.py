@@ -13,6 +13,7 @@ from lapopt.drive.handling import Handling
 from lapopt.drive.line import Line
 from lapopt.drive.simulator import Simulator
 from lapopt.drive.tracker import CarState
+from lapopt.errors import InputError
 from lapopt.track.coupling import Body
 from lapopt.track.road import Road
 from lapopt.track.track import Track
@@ -73,8 +74,9 @@ class PlanarDoubleTrack:
     """A vehicle file as a `PlanarCar`."""
 
     def __init__(self, car: Car) -> None:
+        if car.chassis is None or "double-track" not in car.models:
+            raise InputError(f"'{car.name}' has no double-track model to drive", place="vehicle")
         self.model, self.grip = LoadedDoubleTrack(car), 1.0
-        assert car.chassis
         inertia = car.chassis.roll_inertia, car.chassis.pitch_inertia, car.chassis.yaw_inertia
         self.body = Body(car.mass, inertia, car.chassis.cg_height)
 

@@ -176,7 +176,14 @@ def _summary(
 ) -> dict[str, Any]:
     distance, arrived = history["distance"], history["distance"][-1] >= end - 1e-6
     gap, clearance = least_gap(history, line, obstacles, size), least_clearance(history, line, size)
-    faults = {"collision": gap == 0, "left_the_track": clearance < 0, "stopped": not arrived}
+    faults = {
+        "collision": gap == 0,
+        "left_the_track": clearance < 0,
+        # Only perfect tracking would follow such a plan.
+        "beyond_the_envelope": "lateral_error" not in history
+        and any("envelope" in plan.violations for plan in plans),
+        "stopped": not arrived,
+    }
     return {
         "status": next((name for name, found in faults.items() if found), "completed"),
         "time_s": float(np.interp(end, distance, history["t"])) if arrived else None,

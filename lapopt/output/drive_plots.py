@@ -8,9 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from lapopt.output.figure import Figure
-
 from lapopt.arrays import Array
+from lapopt.output.figure import Figure
 
 if TYPE_CHECKING:
     from lapopt.drive.lap_drive import DrivenLap

@@ -101,6 +101,16 @@ def test_avoidable_obstacles_are_avoided(club, seed):
     assert summary["status"] in ("completed", "stopped")
 
 
+def test_a_run_that_no_car_could_drive_is_not_completed(club):
+    summary = club.run(cases.scenario(start=600, distance=20, speed=45)).summary
+    assert summary["status"] in ("beyond_the_envelope", "left_the_track")
+
+
+def test_the_dynamic_car_needs_a_chassis():
+    with pytest.raises(lapopt.InputError, match="no double-track model"):
+        lapopt.race("obstacle", {"vehicle": "ideal", "tracking": "dynamic"})
+
+
 def test_a_collision_is_reported(club):
     late = {"at": 60, "width": 30, "appears": 1.0}
     summary = club.run(cases.scenario(distance=100, obstacles=[late])).summary

@@ -38,7 +38,7 @@ def plot_driven_lap(lap: DrivenLap) -> Figure:
         axes.plot(lap["s"], lap[name], color=_CAR, linewidth=1.1, label="car")
         axes.set_ylabel(f"{label} ({lap.units[name]})", parse_math=False)
         axes.grid(alpha=0.3)
-    panels[0].legend(loc="lower left", ncols=2)
+    panels[0].legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
     panels[-1].set(xlim=(0, lap["s"][-1]), xlabel="distance (m)")
     figure.align_ylabels()
     title = "{vehicle} ({plant}) on {track} at {grip:.0%} grip: {lap_time_s:.3f} s, {status}"

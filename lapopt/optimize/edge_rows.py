@@ -23,6 +23,9 @@ class EdgeRows:
     w: Array
     yaw: Array
 
+    def select(self, index: Array) -> "EdgeRows":
+        return EdgeRows(self.gaps.select(index), self.w[index], self.yaw[index])
+
     def predicted(self, w: Array, yaw: Array) -> Array:
         """The clearance that each row stands for, given the pose at every station."""
         gaps = self.gaps

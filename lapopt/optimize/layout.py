@@ -19,3 +19,5 @@ class Layout:
     """IPOPT's final barrier parameter, in units of the mean time per node."""
     pad: float = 0.0
     """Extra clearance in metres, which absorbs what the edge rows miss."""
+    ends: Array | None = None
+    """If the mesh is only a stretch of the lap: the states that its start and end are drawn to."""

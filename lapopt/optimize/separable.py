@@ -12,7 +12,7 @@ from lapopt.vehicle.kernel import Kernel
 
 @dataclass(eq=False)
 class SeparableNlp:
-    """Minimise cost·F(z) + ½ zᵀQz within bounds on z and on A z + B F(z).
+    """Minimise cost·F(z) + ½ zᵀQz + slope·z within bounds on z and on A z + B F(z).
 
     z holds the variables of each point in turn, divided by `nominals`. The kernel sees the points
     from `first_node` on. Derivatives are assembled from its small blocks by constant matrices.
@@ -24,6 +24,7 @@ class SeparableNlp:
     first_node: int
     cost: Array
     quadratic: sparse.csr_array
+    slope: Array
     linear: sparse.csr_array
     coupling: sparse.csr_array
     bounds: tuple[Array, Array]
@@ -39,13 +40,19 @@ class SeparableNlp:
         self._remembered: dict[str, tuple[Array, Array]] = {}
 
     def objective(self, z: Array) -> float:
-        return float(self.cost @ self.node_values(z).ravel() + z @ (self.quadratic @ z) / 2)
+        return float(
+            self.cost @ self.node_values(z).ravel() + z @ (self.quadratic @ z / 2 + self.slope)
+        )
 
     def constraints(self, z: Array) -> Array:
         return self.linear @ z + self.coupling @ self.node_values(z).ravel()
 
     def gradient(self, z: Array) -> Array:
-        return self._gradient_map @ self._evaluate("jacobian", z).ravel() + self.quadratic @ z
+        return (
+            self._gradient_map @ self._evaluate("jacobian", z).ravel()
+            + self.quadratic @ z
+            + self.slope
+        )
 
     def jacobian(self, z: Array) -> Array:
         """The nonzeros of `jacobian_structure`."""

@@ -13,6 +13,7 @@ from lapopt.optimize.refinement import next_layout, repaired_layout
 from lapopt.optimize.solution import Solution
 from lapopt.optimize.stage import Approach, Reporter, Runner, Stage
 from lapopt.optimize.start import cautious_speed, first_mesh, rolling_guess
+from lapopt.optimize.stretches import is_long, solve_by_stretches
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
@@ -160,6 +161,9 @@ def _continue(
     edges = edge_rows(task, layout.mesh, guess, slack * layout.pad + 1e-9)
     if earlier:
         edges = with_earlier_rows(task, edges, earlier, guess, layout.pad)
+    elif guess.prices and guess.mesh is not layout.mesh and is_long(task, layout):
+        guess = solve_by_stretches(runner, layout, edges, guess, Approach(barrier, 150))
+        barrier = layout.barrier
     approaches = [Approach(barrier, 150), Approach(max(100 * barrier, 3e-3), 400, damping=0.3)]
     if guess.prices is None:
         approaches = [Approach(3e-3, 300, damping=0.3, warm=False)]

@@ -17,7 +17,6 @@ from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
 
-
 # No step may miss a constraint by more than this, or than this many times the last step's miss.
 _MOST_EXCESS, _EXCESS_GROWTH = 0.25, 1.5
 
@@ -118,6 +117,20 @@ class Runner:
             outcome.converged,
             self.records[-1],
         )
+
+    def merge_records(self, first: int) -> None:
+        """Count the runs from `first` on as one stage, with their mean iterations per node."""
+        runs = self.records[first:]
+        nodes = sum(run["nodes"] for run in runs)
+        iterations = round(sum(run["nodes"] * run["iterations"] for run in runs) / nodes)
+        seconds = sum(run["seconds"] for run in runs)
+        merged = {
+            "nodes": nodes,
+            "iterations": iterations,
+            "status": "Stretches",
+            "seconds": seconds,
+        }
+        self.records[first:] = [merged]
 
     def _monitor(self, transcription: Transcription, approach: Approach) -> Callable[[Array], None]:
         nlp, mesh, iteration = transcription.nlp, transcription.mesh, 0

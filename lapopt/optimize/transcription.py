@@ -17,6 +17,7 @@ from lapopt.track.road import road_table
 # The sweep first reduces each node on its own, which is cheap, and then joins an interval's nodes.
 _LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
 _CRAWL = 0.02
+_END_STIFFNESS = 1e4
 Term = tuple[Array, Array, Array | float]
 
 
@@ -68,13 +69,15 @@ class Transcription:
         cost = np.zeros(self._f.size)
         cost[self._f[:, 0]] = mesh.weights / self.time_unit
         lower, upper, ranks = np.hstack(rows.limits)
+        stiffness, targets = self._end_springs()
         self.nlp = SeparableNlp(
             kernel,
             road_table(task.track, mesh.nodes),
             task.nominals,
             mesh.first_node,
             cost,
-            self._smoothing_matrix(),
+            self._smoothing_matrix() + sparse.diags_array(stiffness),
+            -stiffness * targets,
             rows.matrix(rows.of_z, self._z.size),
             rows.matrix(rows.of_kernel, self._f.size),
             self._bounds(),
@@ -200,6 +203,14 @@ class Transcription:
         )
         return sparse.csr_array(entries, (self._z.size, self._z.size))
 
+    def _end_springs(self) -> tuple[Array, Array]:
+        """For each variable, a stiffness and a target. Unlike bounds, these can always be met."""
+        stiffness, targets = np.zeros((2, *self._z.shape))
+        if self.layout.ends is not None:
+            stiffness[[0, -1], : self._states] = _END_STIFFNESS
+            targets[[0, -1], : self._states] = self.layout.ends
+        return stiffness.ravel(), (targets / self.task.nominals).ravel()
+
     def _steps(self) -> tuple[Array, Array, Array]:
         """Each pair of neighbouring nodes, with the reference time between them."""
         mesh, pace = self.mesh, self.layout.pace
@@ -223,7 +234,8 @@ class Transcription:
             tube = 1e-5 * task.corridor.width * np.array([[-1], [1]])
             bounds[:, :, w] = limits[:, w, None]
             bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube
-        if task.start_speed is not None:
+        bounds[:, : self.mesh.first_node, self._states :] = 0
+        if task.start_speed is not None and self.mesh.breaks[0] == 0:
             # The least speed keeps dt/ds finite, and must not push a car that is only starting.
             speed = model.index(model.speed)
             crawl = task.start_speed / 2 + _CRAWL * np.sqrt(self.mesh.points)

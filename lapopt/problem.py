@@ -10,7 +10,8 @@ import numpy as np
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError, suggest
-from lapopt.files import PathLike, file_or_bundled, recover_files
+from lapopt.files import PathLike, file_or_bundled
+from lapopt.folders import recover_files
 from lapopt.garage import Vehicle, load_vehicle
 from lapopt.optimize.settings import Settings
 from lapopt.optimize.task import Task

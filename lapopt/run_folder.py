@@ -1,8 +1,6 @@
 """A lap on disk: the run folder."""
 
-import itertools
 import json
-import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,8 @@ import tomli_w
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError, OccupiedError, SolveError
-from lapopt.files import PathLike, atomic_files, read_text, recover_files, refuse_files, save_fresh
+from lapopt.files import PathLike, read_text
+from lapopt.folders import atomic_files, recover_files, refuse_files, save_fresh
 from lapopt.lap import Lap
 from lapopt.output.tables import write_columns
 from lapopt.problem import FORMAT_VERSION, problem_from_table
@@ -31,13 +30,6 @@ _SUMMARY_TYPES: dict[type | tuple[type, ...], str] = {
     list: "notes rows stages",
     dict: "error_budget_s verification",
 }
-
-
-def fresh_folder(*words: str, parent: PathLike = "results") -> Path:
-    """A path in `parent`, named after `words`, that does not exist yet."""
-    stem = "-".join(re.sub(r"[^\w.-]+", "_", word)[:60] for word in words).lstrip(".")
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(path for name in names if not (path := Path(parent, name)).exists())
 
 
 def save_run(lap: Lap, folder: PathLike, overwrite: bool = False, picture: bool = True) -> Path:

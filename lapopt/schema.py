@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from lapopt.errors import InputError, suggest
+from lapopt.errors import InputError, blaming, suggest
 from lapopt.files import PathLike, read_text
 
 MAX_TOML_BYTES = 5_000_000
@@ -47,6 +47,11 @@ class Section(BaseModel):
         return result
 
 
+def any_case(*fields: str) -> Any:
+    """A validator with which the words of these fields may be in any letter case."""
+    return field_validator(*fields, mode="before")(lambda x: x.lower() if isinstance(x, str) else x)
+
+
 SectionT = TypeVar("SectionT", bound=Section)
 
 
@@ -79,7 +84,8 @@ def lower_keys(table: Mapping[str, Any], file: PathLike | None = None) -> dict[s
 def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> SectionT:
     """`data` as a `kind`. Raises InputError naming the file, the dotted key and the cause."""
     try:
-        return kind.model_validate(data)
+        with blaming(file):
+            return kind.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from lapopt.errors import InputError, SolveError
-from lapopt.files import RESULTS, refuse_files, refuse_unwritable, save_fresh
+from lapopt.folders import RESULTS, refuse_files, refuse_unwritable, save_fresh
 
 
 class Destination:

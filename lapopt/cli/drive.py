@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
-from lapopt.errors import SolveError
+from lapopt.cli.destination import Destination
 
 if TYPE_CHECKING:
     from lapopt.drive.outcome import Outcome
@@ -63,7 +63,9 @@ def simulate(
     from lapopt.drive import lap_drive
 
     def drive() -> "Outcome":
-        return lap_drive.simulate(run, plant, grip=grip, margin=margin, tuning=_parsed(changes))
+        return lap_drive.simulate(
+            run, plant, grip=grip, margin=margin, tuning=options.parse_changes(changes)
+        )
 
     _finish(drive, (run.resolve().name, "driven"), out, overwrite, as_json)
 
@@ -79,12 +81,13 @@ def race(
     from lapopt.drive import racing
 
     words = Path(scenario).stem, "race"
-    _finish(lambda: racing.race(scenario, _parsed(changes)), words, out, overwrite, as_json)
-
-
-def _parsed(changes: list[str] | None) -> dict[str, Any]:
-    pairs = (options.split_assignment(text, "--set") for text in changes or [])
-    return {key: options.parse_value(value) for key, value in pairs}
+    _finish(
+        lambda: racing.race(scenario, options.parse_changes(changes)),
+        words,
+        out,
+        overwrite,
+        as_json,
+    )
 
 
 def _finish(
@@ -95,19 +98,11 @@ def _finish(
     as_json: bool,
 ) -> None:
     from lapopt.drive.outcome import FILES
-    from lapopt.files import refuse_files
-    from lapopt.run_folder import fresh_folder, save_failure
 
-    if out is not None:
-        refuse_files(out, FILES, overwrite)
-    try:
+    destination = Destination(out, overwrite, FILES)
+    with destination.keeping_failure(*words):
         outcome = drive()
-    except SolveError as error:
-        if error.last_iterate:
-            kept = save_failure(error, out or fresh_folder(*words, "failed"))
-            error.add_note(f"What was recorded until then, which is not a result, is in {kept}")
-        raise
-    folder = outcome.save(out or fresh_folder(*words), overwrite)
+    folder = destination.save(outcome.save, *words)
     if (status := outcome.summary["status"]) != "completed":
         note(f"warning: the run ended with the status '{status}'")
     emit({**outcome.summary, "out": str(folder)}, as_json)

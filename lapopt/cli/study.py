@@ -12,7 +12,7 @@ from lapopt.cli.common import Json, Overwrite, emit, note
 from lapopt.cli.destination import Destination
 from lapopt.cli.study_options import parse_common, parse_free, parse_setup, parse_vary
 from lapopt.errors import SolveError
-from lapopt.files import RESULTS
+from lapopt.folders import RESULTS
 
 if TYPE_CHECKING:
     from lapopt.optimize.stage import Progress

@@ -12,7 +12,7 @@ from pydantic import Field
 from lapopt.drive.closed_loop import ClosedLoop
 from lapopt.drive.handling import Handling
 from lapopt.drive.history import History
-from lapopt.drive.line import Line, typical_width
+from lapopt.drive.line import Line
 from lapopt.drive.outcome import Outcome
 from lapopt.drive.plants import CoupledCar, JointCar, PlanarDoubleTrack, Plant
 from lapopt.drive.tracker import CarState, Tracker, Tuning
@@ -74,7 +74,7 @@ def simulate(
     settings = validate(Tuning, {"headroom": 1 - grip, **(tuning or {})})
     plant = _plant_name(lap, plant)
     problem = replace(lap.problem, model="double-track" if plant == COUPLED else plant)
-    margin = _MARGIN_SHARE * typical_width(lap.track) if reserve.margin is None else reserve.margin
+    margin = _MARGIN_SHARE * lap.track.width if reserve.margin is None else reserve.margin
     margin = margin if problem.line is None else 0.0
     plan, pace = plan_with_reserve(problem, grip, margin, lap)
     line = Line.of(plan)

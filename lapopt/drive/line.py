@@ -76,7 +76,7 @@ class Line:
 
         Unless it `repeats`, the line is open even on a circuit.
         """
-        edges, closed, width = track.edges, track.closed and repeats, typical_width(track)
+        edges, closed, width = track.edges, track.closed and repeats, track.width
         values = (edges.left + edges.right) / 2 if w is None else w(edges.s)
         smoothing = max(width * (0.5 if w is None else _STEP_SHARE), edges.s[1])
         offset = Basis.spaced(track.length, smoothing, closed).fit(
@@ -191,10 +191,6 @@ class Line:
         values = np.hstack([self.position, x, y, self.rate])
         slopes = np.hstack([x, yaw * y - pitch * z, roll * z - yaw * x, self.rate_change])
         return hermite(self.distance, values, slopes, self.closed)
-
-
-def typical_width(track: Track) -> float:
-    return float(np.median(track.edges.left - track.edges.right))
 
 
 def turned(points: Array, heading: Array, size: tuple[float, float]) -> Array:

@@ -1,14 +1,15 @@
 """The result of a closed-loop run, and its folder."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lapopt.drive.history import History
-from lapopt.files import PathLike, atomic_files
+from lapopt.files import PathLike
+from lapopt.folders import atomic_files
 from lapopt.output.tables import write_columns
+from lapopt.stored import write_json
 
 FORMAT_VERSION = 1
 # The names differ from a lap's, so both can share a folder. The last one marks a complete set.
@@ -28,7 +29,5 @@ class Outcome(History):
         with atomic_files(folder, FILES, overwrite) as scratch:
             write_columns(scratch / table, self.columns())
             self.plot().savefig(scratch / picture, pil_kwargs={"compress_level": 1})
-            content = {**self.summary, "format_version": FORMAT_VERSION}
-            text = json.dumps(content, indent=2, allow_nan=False)
-            (scratch / summary).write_text(text + "\n", encoding="utf-8")
+            write_json(scratch / summary, {**self.summary, "format_version": FORMAT_VERSION})
         return Path(folder)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from lapopt.arrays import Array
 from lapopt.drive.line import Line
@@ -17,7 +17,7 @@ from lapopt.drive.profile import Profile, SpeedProfiler
 from lapopt.drive.screening import FINE_POINTS, Screening
 from lapopt.drive.speed_samples import BRAKING_RESERVES, Speeds, SpeedSamples
 from lapopt.errors import InputError
-from lapopt.schema import Section
+from lapopt.schema import Section, any_case
 from lapopt.vehicle.envelope import Envelope
 
 _PROFILE_NODES = 600
@@ -37,10 +37,7 @@ class Planning(Section):
     edge_gap: float | None = Field(None, ge=0)
     obstacle_gap: float | None = Field(None, ge=0)
 
-    @field_validator("sampling", "profile", mode="before")
-    @classmethod
-    def _any_case(cls, value: Any) -> Any:
-        return value.lower() if isinstance(value, str) else value
+    _words = any_case("sampling", "profile")
 
 
 class Place(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.drive.followers import CYCLE, DynamicFollower, PerfectFollower
 from lapopt.drive.history import History
-from lapopt.drive.line import Line, typical_width
+from lapopt.drive.line import Line
 from lapopt.drive.obstacles import Obstacle
 from lapopt.drive.outcome import Outcome
 from lapopt.drive.outlines import least_clearance, least_gap
@@ -21,7 +21,7 @@ from lapopt.drive.planner import Planner
 from lapopt.drive.profile import SpeedProfiler
 from lapopt.drive.scenario import Other, Scenario, load_scenario, problem_of
 from lapopt.drive.trajectory import Trajectory
-from lapopt.errors import InputError
+from lapopt.errors import InputError, blaming
 from lapopt.files import PathLike
 from lapopt.problem import Problem
 from lapopt.solving import solve
@@ -60,10 +60,8 @@ def race(scenario: PathLike, changes: Mapping[str, Any] | None = None) -> Race:
     Raises InputError for a bad scenario, and SolveError if the dynamic car spins.
     """
     loaded, file = load_scenario(scenario, changes)
-    try:
+    with blaming(file):
         return Course(problem_of(loaded, file)).run(loaded, file.stem)
-    except InputError as error:
-        raise InputError(error.cause, error.file or file, error.place) from error
 
 
 class Course:
@@ -71,7 +69,7 @@ class Course:
 
     def __init__(self, problem: Problem) -> None:
         self.track, self.envelope = problem.track, Envelope.of(problem.vehicle)
-        margin = _MARGIN_SHARE * typical_width(self.track)
+        margin = _MARGIN_SHARE * self.track.width
         self.line = Line.of(solve(problem, model="point-mass", margin=margin))
         self.profiler = SpeedProfiler(self.line, self.envelope)
         self._planners: dict[Any, Planner] = {}

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat
 
 from lapopt.drive.planner import Planning
-from lapopt.errors import InputError, suggest
-from lapopt.files import PathLike, bundled
-from lapopt.garage import load_vehicle
-from lapopt.problem import Problem, _beside, load_problem
-from lapopt.schema import Section, read_toml, validate, with_changes
+from lapopt.files import PathLike, file_or_bundled
+from lapopt.problem import Problem, problem_from_table
+from lapopt.schema import Section, any_case, read_toml, validate, with_changes
 
 MAX_ITEMS = 200
 
@@ -52,30 +50,29 @@ class Scenario(Section):
     grip: tuple[GripZone, ...] = Field((), max_length=MAX_ITEMS)
     obstacles: tuple[Other, ...] = Field((), max_length=MAX_ITEMS)
 
-    _any_case = field_validator("tracking", mode="before")(
-        lambda x: x.lower() if isinstance(x, str) else x
-    )
+    _words = any_case("tracking")
 
 
 def load_scenario(
     source: PathLike, changes: Mapping[str, Any] | None = None
 ) -> tuple[Scenario, Path]:
     """A scenario file or a bundled scenario, with `changes` at dotted keys, and its file."""
-    names, file = bundled("scenarios"), Path(source)
-    if not file.is_file():
-        if file.stem.lower() not in names or file.parent.name not in ("", "scenarios"):
-            raise InputError(f"no such scenario file or name. {suggest(file.stem, names)}", source)
-        file = names[file.stem.lower()]
+    file = file_or_bundled(source, "scenarios")
     table = validate(Scenario, read_toml(file), file).model_dump()
-    for key in changes or {}:
+    changes = {key: _from_here(value) for key, value in (changes or {}).items()}
+    for key in changes:
         part = key.partition(".")[0].strip().lower()
         if "." in key and isinstance(table.get(part), str) and part in ("track", "vehicle"):
             table[part] = {"file" if part == "track" else "base": table[part]}
-    return validate(Scenario, with_changes(table, changes or {})), file
+    return validate(Scenario, with_changes(table, changes)), file
+
+
+def _from_here(value: Any) -> Any:
+    """A file that a change names counts from the present folder, not from the scenario's."""
+    is_file = isinstance(value, str | Path) and Path(value).suffix and Path(value).is_file()
+    return str(Path(value).resolve()) if is_file else value
 
 
 def problem_of(scenario: Scenario, file: Path) -> Problem:
     """The track and the vehicle. Their files count from the scenario's folder."""
-    track = scenario.track if isinstance(scenario.track, dict) else {"file": scenario.track}
-    track = {k: _beside(file, x) if k.lower() in ("file", "grip") else x for k, x in track.items()}
-    return load_problem(None, {"track": track, "vehicle": load_vehicle(scenario.vehicle, file)})
+    return problem_from_table({"track": scenario.track, "vehicle": scenario.vehicle}, file)

@@ -81,7 +81,7 @@ def _candidates(lap: Lap) -> Iterator[tuple[str, Array]]:
     # The limits come after one equation for each variable that is not a control.
     first = len(trajectory.names) - len(controls)
     binding = (prices.rows[:, first:] * mesh.weights[:, None] > least).T
-    rows = dict(zip(lap.summary["rows"][first:], binding, strict=True))
+    rows: dict[str, Array] = dict(zip(lap.summary["rows"][first:], binding, strict=True))
     tyres = [rows.pop(name) for name in list(rows) if _TYRE_ROW.fullmatch(name)]
     yield from ((_ROW_NAMES.get(name, name), binds) for name, binds in rows.items())
     yield from _bounds(trajectory, prices.bounds * mesh.weights[:, None] / least)

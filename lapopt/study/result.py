@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from lapopt.errors import InputError
-from lapopt.files import PathLike, atomic_files
+from lapopt.files import PathLike
+from lapopt.folders import atomic_files
 from lapopt.lap import Lap
 from lapopt.output.comparison import stations
 from lapopt.output.report.charts import Drawing, Section

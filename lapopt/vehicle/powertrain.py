@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 import casadi as ca
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lapopt.arrays import Expr
-from lapopt.schema import Section
+from lapopt.schema import Section, any_case
 from lapopt.track.readers.table import read_table
 from lapopt.vehicle.lookup import check_knots, curve
 from lapopt.vehicle.physics import smooth_max, smooth_step, soft_norm
@@ -99,10 +99,7 @@ class Powertrain(Section):
     locking: float = Field(0.4, ge=0, le=1)
     preload: float = Field(0.0, ge=0)
 
-    @field_validator("drive", "differential", mode="before")
-    @classmethod
-    def _any_case(cls, value: Any) -> Any:
-        return value.lower() if isinstance(value, str) else value
+    _words = any_case("drive", "differential")
 
     @property
     def front_drive(self) -> Expr:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from pydantic import model_validator
 
 from lapopt.errors import InputError
-from lapopt.schema import Section
+from lapopt.schema import Section, lower_keys
 
 AXLES = ("front", "rear")
 
@@ -23,12 +23,12 @@ class PerAxle(Section):
     def _share_between_axles(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        tables = folded(data)
+        tables = lower_keys(data)
         if not isinstance(shared := tables.pop("both", None), dict):
             return data
         for axle in AXLES:
             own = tables.get(axle, {})
-            tables[axle] = folded(shared) | folded(own) if isinstance(own, dict) else own
+            tables[axle] = lower_keys(shared) | lower_keys(own) if isinstance(own, dict) else own
         return tables
 
 
@@ -48,7 +48,7 @@ class FileBacked(Section):
     @model_validator(mode="before")
     @classmethod
     def _inline_files(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or not set(cls.file_keys) & set(table := folded(data)):
+        if not isinstance(data, dict) or not set(cls.file_keys) & set(table := lower_keys(data)):
             return data
         paths = {key: Path(str(table.pop(key))) for key in cls.file_keys if key in table}
         try:
@@ -57,7 +57,3 @@ class FileBacked(Section):
         except InputError as error:
             raise ValueError(str(error)) from error
         return table
-
-
-def folded(table: dict[str, Any]) -> dict[str, Any]:
-    return {str(key).lower(): value for key, value in table.items()}

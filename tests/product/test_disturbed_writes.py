@@ -17,7 +17,7 @@ import pytest
 
 import lapopt
 from lapopt.errors import OccupiedError
-from lapopt.files import atomic_files, recover_files, save_fresh
+from lapopt.folders import atomic_files, recover_files, save_fresh
 from lapopt.native.compiler import cached_library, compilers, load_library
 from lapopt.track.cache import cached
 

@@ -6,6 +6,7 @@ import pytest
 
 import lapopt
 from lapopt.cli.problem_options import parse_changes
+from lapopt.drive.scenario import load_scenario, problem_of
 from lapopt.files import bundled
 
 
@@ -43,6 +44,14 @@ def test_a_missing_file_is_never_replaced_by_a_namesake(tmp_path, monkeypatch):
     shutil.copy(bundled("tracks")["oval"], "other/mine.toml")
     assert lapopt.load_problem(file).track.length > 1000
     assert lapopt.load_problem(file, {"track.file": "mine.toml"}).track.length < 100
+
+
+def test_a_file_named_in_a_change_of_a_scenario_counts_from_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(bundled("tracks")["indoor"], "road.toml")
+    shutil.copy(bundled("vehicles")["roboracer"], "car.toml")
+    problem = problem_of(*load_scenario("obstacle", {"track": "road.toml", "vehicle": "car.toml"}))
+    assert (problem.track.name, problem.vehicle.name) == ("road", "car")
 
 
 def test_a_key_in_two_letter_cases_is_refused(tmp_path):

@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lapopt.errors import InputError
-from lapopt.files import PathLike, recover_files, refuse_files
+from lapopt.files import PathLike
+from lapopt.folders import recover_files, refuse_files
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.problem import Problem

@@ -9,8 +9,8 @@ from pydantic import Field, SerializeAsAny, field_validator
 
 from lapopt.arrays import Expr
 from lapopt.errors import suggest
-from lapopt.schema import Section
-from lapopt.vehicle.sections import PerAxle, folded
+from lapopt.schema import Section, lower_keys
+from lapopt.vehicle.sections import PerAxle
 
 NO_TYRE = "none"
 """The model of a car that has an `[envelope]` in the place of tyres."""
@@ -69,7 +69,7 @@ class Tyres(PerAxle):
     def _select_model(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        table = folded(data)
+        table = lower_keys(data)
         name = str(table.get("model", "tir" if "file" in table else "")).lower()
         if name == NO_TYRE:
             return data

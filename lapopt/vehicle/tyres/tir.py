@@ -9,8 +9,9 @@ from pydantic import Field, field_validator, model_validator
 
 from lapopt.arrays import Expr
 from lapopt.errors import suggest
+from lapopt.schema import lower_keys
 from lapopt.vehicle.lookup import clamped, hinge
-from lapopt.vehicle.sections import FileBacked, folded
+from lapopt.vehicle.sections import FileBacked
 from lapopt.vehicle.tyres._base import Tyre
 from lapopt.vehicle.tyres._magic_formula import DEFAULTS, REQUIRED, MagicFormula
 from lapopt.vehicle.tyres._tir_file import TirFile
@@ -33,10 +34,10 @@ class TirTyre(Tyre, FileBacked):
     @field_validator("coefficients", "overrides")
     @classmethod
     def _known_names(cls, values: dict[str, float]) -> dict[str, float]:
-        for name in folded(values):
+        for name in lower_keys(values):
             if name not in _KNOWN:
                 raise ValueError(f"the forces do not use '{name}'. {suggest(name, _KNOWN)}")
-        return folded(values)
+        return lower_keys(values)
 
     @model_validator(mode="after")
     def _apply_overrides(self) -> Self:

@@ -79,7 +79,7 @@ class TrackJoint:
         return force[:2] + self._turning.T @ torque
 
     def closure(self, force: Expr, torque: Expr) -> Expr:
-        """The d'Alembert residuals (f·r_s + τ·Ω_s, f·r_w + τ·Ω_w), zero as the road does no work."""
+        """The d'Alembert residuals (f·r_s + τ·Ω_s, f·r_w + τ·Ω_w), zero: the road does no work."""
         return ca.horzcat(self.r_s[:2], self.r_w[:2]).T @ self.in_surface_force(force, torque)
 
     def from_world(self, vector: Expr) -> Expr:

@@ -102,7 +102,7 @@ class Model:
         return SymbolicKernel(self, level)
 
     def cautious(self) -> "Model":
-        """A model with the same variables and rows that is easier to solve, for the first stages."""
+        """A model with the same variables and rows that is easier to solve, for early stages."""
         return self
 
     def for_simulation(self) -> Self:

@@ -20,6 +20,7 @@ from benchmarks.random_tracks import random_track
 
 MODELS = ("point-mass", "double-track")
 TIGHTER = 10
+FINISHED = ("Solve_Succeeded", "Stretches")
 
 
 class Case(NamedTuple):
@@ -76,7 +77,7 @@ def converge(case: Case) -> dict[str, Any]:
     except lapopt.SolveError as error:
         summary = {"status": f"failed: {error}", "stages": [], "iterations": 0}
     stages = " ".join(
-        f"{x['nodes']}:{x['iterations']}{'' if x['status'] == 'Solve_Succeeded' else '!'}"
+        f"{x['nodes']}:{x['iterations']}{'' if x['status'] in FINISHED else '!'}"
         for x in summary["stages"]
     )
     seconds = time.process_time() - began
@@ -135,7 +136,7 @@ def convergence_table(chosen: list[Case], run: Callable) -> None:
     for group in dict.fromkeys(case.group for case in chosen):
         own = [result for case, result in results.items() if case.group == group]
         seconds, iterations = ([x[key] for x in own] for key in ("seconds", "iterations"))
-        recovered = sum(any(s["status"] != "Solve_Succeeded" for s in x["stages"]) for x in own)
+        recovered = sum(any(s["status"] not in FINISHED for s in x["stages"]) for x in own)
         optimal = sum(x["status"] == "optimal" for x in own)
         rows.append(
             [

@@ -100,10 +100,7 @@ def growth() -> Iterator[list[str]]:
             small, large = runs
             yield [
                 str(seed),
-                *(
-                    f"{run.seconds:.1f} s, {run.megabytes:.0f} MB"
-                    for run in runs
-                ),
+                *(f"{run.seconds:.1f} s, {run.megabytes:.0f} MB" for run in runs),
                 f"{large.seconds / small.seconds:.1f}",
                 f"{large.megabytes / small.megabytes:.1f}",
             ]

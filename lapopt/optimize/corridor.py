@@ -46,7 +46,7 @@ class Corridor:
 
     def __init__(self, track: Track, model: Model, settings: Settings) -> None:
         self.track, self.s = track, track.edges.s
-        self.width = float(np.median(track.edges.left - track.edges.right))
+        self.width = track.width
         self.outline = model.wheels if settings.limits == "wheels" else model.body
         self.half_width, padding = self.outline.half_width, 0.0
         if settings.limits == "centre":

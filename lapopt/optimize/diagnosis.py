@@ -30,7 +30,7 @@ def worst_violation(transcription: Transcription, point: Point) -> Violation:
     if row in transcription.edge_rows:
         gap = transcription.edges.gaps.select(row - transcription.edge_rows[0])
         return Violation(
-            f"{SIDES[int(np.sign(gap.part))]} edge", task.corridor.s[gap.station], size
+            f"{SIDES[int(np.sign(gap.part))]} edge", float(task.corridor.s[gap.station]), size
         )
     if row in transcription.budget_rows:
         name = task.kernel.budgets[row - transcription.budget_rows[0]]

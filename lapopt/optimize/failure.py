@@ -44,7 +44,9 @@ def unsolved(task: Task, stage: Stage) -> SolveError:
         f"{headline}: the worst constraint is '{worst.constraint}' {_place(task, worst.distance)}"
     )
     cause += "".join(f"; {remark}" for remark in _remarks(task, stage, worst.distance))
-    return SolveError(cause, worst.constraint, float(worst.distance), _iterate(task, stage))
+    return SolveError(
+        cause + _fault(task), worst.constraint, float(worst.distance), _iterate(task, stage)
+    )
 
 
 def unverified(solution: Solution) -> SolveError:
@@ -61,7 +63,13 @@ def unverified(solution: Solution) -> SolveError:
     )
     if len(mesh.nodes) > task.settings.max_nodes / 2:
         cause += f"; max_nodes = {task.settings.max_nodes} may be too few"
-    return SolveError(cause, constraint, distance, _iterate(task, solution.stage))
+    return SolveError(cause + _fault(task), constraint, distance, _iterate(task, solution.stage))
+
+
+def _fault(task: Task) -> str:
+    """A black box says in its own words why it could not be evaluated."""
+    fault = getattr(task.kernel, "last_fault", "")
+    return f"; {fault}" if fault else ""
 
 
 def _place(task: Task, s: float) -> str:
@@ -93,9 +101,7 @@ def _remarks(task: Task, stage: Stage, s: float) -> list[str]:
         if room < 0.02 * variable.nominal:
             stalls = variable.name == task.model.speed and column.min() < 0.1 * variable.nominal
             remarks.append("the car stalls" if stalls else f"{variable.name} is at its limit")
-    # A black box says in its own words why it could not be evaluated.
-    fault = getattr(task.kernel, "last_fault", "")
-    return [*remarks, fault] if fault else remarks
+    return remarks
 
 
 def _iterate(task: Task, stage: Stage) -> dict[str, Array]:

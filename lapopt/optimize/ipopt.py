@@ -60,9 +60,9 @@ def run_ipopt(
         results = {name: np.zeros(solver.nnz_out(name)) for name in ("x", "lam_g", "lam_x")}
         buffer, evaluate = solver.buffer()
         for name, values in inputs.items():
-            buffer.set_arg(solver.index_in(name), memoryview(values))
+            buffer.set_arg(solver.index_in(name), values.data)
         for name, values in results.items():
-            buffer.set_res(solver.index_out(name), memoryview(values))
+            buffer.set_res(solver.index_out(name), values.data)
         evaluate()
         statistics = buffer.stats()
     bridge.release()

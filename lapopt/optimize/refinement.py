@@ -18,12 +18,12 @@ _MOST_SMOOTHING = 1e-2
 _MOST_PARTS = 4.0
 
 
-def next_layout(solution: Solution) -> Layout:
-    """A layout that should meet the tolerance."""
+def next_layout(solution: Solution, fineness: float = 1.0) -> Layout:
+    """A layout that should meet the tolerance, with `fineness` times the intervals needed."""
     stage, tolerance = solution.stage, solution.tolerance
-    parts = _wanted_parts(solution)
+    parts = fineness * _wanted_parts(solution)
     old = stage.layout.mesh
-    mesh = old.redistributed(_graded(np.clip(parts, 0.6, _MOST_PARTS), old))
+    mesh = _affordable(old.redistributed(_graded(np.clip(parts, 0.6, _MOST_PARTS), old)), solution)
     width = solution.task.corridor.width
     pad = _CLEARANCE * tolerance / max(1.5 * room_price(stage), 1e-12)
     barrier = _BARRIER * tolerance / stage.time
@@ -64,7 +64,27 @@ def repaired_layout(solution: Solution) -> Layout:
     mesh = layout.mesh.split(
         np.maximum(counts, _beside(counts > 1, layout.mesh) * (parts > 0.7) + 1)
     )
+    mesh = _affordable(mesh, solution)
     return Layout(mesh, _pace_on(mesh, stage), smoothing, barrier, pad)
+
+
+def is_spent(layout: Layout, solution: Solution) -> bool:
+    """Whether solving on `layout` would gain nothing over the solution."""
+    previous = solution.stage.layout
+    if solution.unused_room > 0.05 * solution.tolerance:
+        return False
+    now, before = (np.r_[x.smoothing, x.barrier, x.pad] for x in (layout, previous))
+    return layout.mesh is previous.mesh and bool((now > 0.8 * before).all())
+
+
+def _affordable(mesh: Mesh, solution: Solution) -> Mesh:
+    """The mesh thinned to `max_nodes`, or the solution's own if that has nearly as many."""
+    most, present = solution.task.settings.max_nodes, solution.stage.layout.mesh
+    if len(mesh.nodes) <= most:
+        return mesh
+    if len(present.nodes) > 0.9 * most:
+        return present
+    return mesh.redistributed(np.full(mesh.intervals, (most - 3) / len(mesh.nodes)))
 
 
 def _wanted_parts(solution: Solution) -> Array:
@@ -105,7 +125,7 @@ def _beside(values: Array, mesh: Mesh) -> Array:
 
 def _smoothing(stage: Stage, tolerance: float) -> Array:
     """Weights that put the penalty at its aim. It falls more slowly than they do."""
-    share = _SMOOTHING * tolerance / max(np.count_nonzero(stage.roughness > 1e-9), 1)
+    share = _SMOOTHING * tolerance / max(int(np.sum(stage.roughness > 1e-9)), 1)
     ratio = share / np.maximum(stage.penalties, 1e-15)
     return np.minimum(stage.layout.smoothing * np.minimum(ratio, ratio**1.25), _MOST_SMOOTHING)
 

@@ -1,25 +1,23 @@
 """From a task to a verified optimum: coarse to fine, until the error is within the tolerance."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from lapopt.errors import SolveError
 from lapopt.optimize.edge_rows import EdgeRows, edge_rows, with_earlier_rows
 from lapopt.optimize.failure import refuse_impossible, unsolved, unverified
 from lapopt.optimize.layout import Layout
-from lapopt.optimize.refinement import next_layout, repaired_layout
+from lapopt.optimize.refinement import is_spent, next_layout, repaired_layout
 from lapopt.optimize.solution import Solution
 from lapopt.optimize.stage import Approach, Reporter, Runner, Stage
-from lapopt.optimize.start import cautious_speed, first_mesh, rolling_guess
+from lapopt.optimize.start import openings
 from lapopt.optimize.stretches import is_long, solve_by_stretches
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
 _MOST_REPAIRS = 10
-_COARSE_SMOOTHING, _COARSE_BARRIER = 1e-2, 1e-3
-_ROUGH_BARRIER = 3e-4
+# Setups on one layout differ by milliseconds, which the choice of edge rows must not disturb.
+_WARM_SLACK = 0.1
+_ROUGH_BARRIER, _ROUGH_FINENESS = 3e-4, 0.8
 
 
 def optimise(task: Task, guess: Trajectory | None = None, progress: Reporter = None) -> Solution:
@@ -38,7 +36,7 @@ def optimise_on(
     refuse_impossible(task)
     runner = Runner(task, progress)
     try:
-        return _repair(runner, _continue(runner, layout, guess, layout.barrier))
+        return _repair(runner, _continue(runner, layout, guess, layout.barrier, _WARM_SLACK))
     except SolveError:
         fresh = _from_scratch(runner, None)
     try:
@@ -48,43 +46,16 @@ def optimise_on(
 
 
 def _from_scratch(runner: Runner, guess: Trajectory | None) -> Solution:
-    failures: list[SolveError] = []
-    for layout, start, approach in _openings(runner.task, guess):
-        slack = 0.01 * runner.task.corridor.width
-        stage = runner.run(
-            layout, edge_rows(runner.task, layout.mesh, start, slack, 0.5), start, approach
-        )
+    task, failures = runner.task, []
+    for layout, start, approach in openings(task, guess):
+        edges = edge_rows(task, layout.mesh, start, slack=0.01 * task.corridor.width, near=0.5)
         try:
-            return _refine(runner, _converged(runner.task, stage))
+            return _refine(runner, _converged(task, runner.run(layout, edges, start, approach)))
         except SolveError as failure:
             failures.append(failure)
-        if _is_hopeless(runner.task, failures):
+        if _is_hopeless(task, failures):
             break
     raise failures[-1]
-
-
-def _openings(
-    task: Task, guess: Trajectory | None
-) -> Iterator[tuple[Layout, Trajectory, Approach]]:
-    """Coarse problems to begin with, each more cautious than the last."""
-    bold = Approach(0.03, 100, damping=1.0, warm=False, cautious=True)
-    attempts = [(guess, 1.0, 1.0, bold)] if guess else []
-    attempts += [
-        (None, 1.0, 1.0, bold),
-        (None, 1.6, 0.6, Approach(0.1, 200, damping=3.0, warm=False, cautious=True)),
-        (None, 2.5, 1.3, Approach(0.01, 400, damping=10.0, warm=False)),
-    ]
-    for given, fineness, speed_factor, approach in attempts:
-        mesh = first_mesh(task, fineness)
-        start = given or rolling_guess(task, mesh, cautious_speed(task, speed_factor))
-        speeds = start.at(mesh.nodes)[:, task.model.index(task.model.speed)]
-        smoothing = np.full(len(task.model.controls), _COARSE_SMOOTHING)
-        pace = 1 / np.maximum(speeds, 1e-3 * speeds.max())
-        yield (
-            Layout(mesh, pace, smoothing, _COARSE_BARRIER),
-            start,
-            approach,
-        )
 
 
 def _is_hopeless(task: Task, failures: list[SolveError]) -> bool:
@@ -95,24 +66,24 @@ def _is_hopeless(task: Task, failures: list[SolveError]) -> bool:
 
 def _refine(runner: Runner, stage: Stage) -> Solution:
     """Two new meshes: one to find the lap's shape, and one to meet the tolerance."""
-    layout = _affordable(runner.task, next_layout(Solution.of(runner, stage)), stage)
+    layout = next_layout(Solution.of(runner, stage), _ROUGH_FINENESS)
     layout = replace(layout, barrier=max(layout.barrier, _ROUGH_BARRIER))
     stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, slack=10)
-    layout = _affordable(runner.task, next_layout(Solution.of(runner, stage)), stage)
+    layout = next_layout(Solution.of(runner, stage))
     return _repair(runner, _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1))
 
 
 def _repair(runner: Runner, stage: Stage) -> Solution:
     """Solve again until every check passes and the tolerance is met, or cannot be."""
-    task, best = runner.task, None
+    best: Solution | None = None
     for remaining in reversed(range(_MOST_REPAIRS)):
         solution = Solution.of(runner, stage)
         if solution.checks.passed:
             if solution.is_accurate:
                 return solution
             best = solution if best is None or solution.error.total < best.error.total else best
-        layout = _affordable(task, repaired_layout(solution), stage)
-        if not remaining or (solution.checks.passed and _is_spent(layout, solution)):
+        layout = repaired_layout(solution)
+        if not remaining or (solution.checks.passed and is_spent(layout, solution)):
             break
         barrier = stage.layout.barrier * (1 if layout.mesh is stage.layout.mesh else 3)
         try:
@@ -124,28 +95,6 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
     if best is None:
         raise unverified(solution)
     return best
-
-
-def _is_spent(layout: Layout, solution: Solution) -> bool:
-    """Whether the new layout is too like the last to gain anything."""
-    previous = solution.stage.layout
-    if solution.unused_room > 0.05 * solution.tolerance:
-        return False
-    now, before = (np.r_[x.smoothing, x.barrier, x.pad] for x in (layout, previous))
-    return layout.mesh is previous.mesh and bool((now > 0.8 * before).all())
-
-
-def _affordable(task: Task, layout: Layout, stage: Stage) -> Layout:
-    """The layout, thinned to `max_nodes` if it has more."""
-    mesh, most = layout.mesh, task.settings.max_nodes
-    if len(mesh.nodes) <= most:
-        return layout
-    if len(stage.pace) > 0.9 * most:
-        return replace(layout, mesh=stage.layout.mesh, pace=stage.pace)
-    thinned = mesh.redistributed(np.full(mesh.intervals, (most - 3) / len(mesh.nodes)))
-    return replace(
-        layout, mesh=thinned, pace=mesh.linear(layout.pace[:, None], thinned.nodes)[:, 0]
-    )
 
 
 def _continue(

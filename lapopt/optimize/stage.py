@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lapopt.arrays import Array
 from lapopt.optimize.diagnosis import Violation, worst_violation
 from lapopt.optimize.edge_rows import EdgeRows

@@ -1,15 +1,36 @@
 """The first mesh and the first guess."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lapopt.arrays import Array
+from lapopt.optimize.layout import Layout
 from lapopt.optimize.mesh import Mesh
 from lapopt.optimize.scheme import SCHEMES
+from lapopt.optimize.stage import Approach
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.vehicle.physics import G
 
 _FEWEST_INTERVALS = 12
+_SMOOTHING, _BARRIER = 1e-2, 1e-3
+# The mesh's fineness, a factor on the guessed speed, and the approach of each attempt in turn.
+_ATTEMPTS = (
+    (1.0, 1.0, Approach(0.03, 100, damping=1.0, warm=False, cautious=True)),
+    (1.6, 0.6, Approach(0.1, 200, damping=3.0, warm=False, cautious=True)),
+    (2.5, 1.3, Approach(0.01, 400, damping=10.0, warm=False)),
+)
+
+
+def openings(task: Task, guess: Trajectory | None) -> Iterator[tuple[Layout, Trajectory, Approach]]:
+    """Coarse problems to begin with: from the guess if there is one, and then from none."""
+    if guess:
+        yield _coarse_layout(task, first_mesh(task), guess), guess, _ATTEMPTS[0][2]
+    for fineness, speed_factor, approach in _ATTEMPTS:
+        mesh = first_mesh(task, fineness)
+        start = rolling_guess(task, mesh, _cornering_speed(task, speed_factor))
+        yield _coarse_layout(task, mesh, start), start, approach
 
 
 def first_mesh(task: Task, fineness: float = 1.0) -> Mesh:
@@ -42,7 +63,13 @@ def rolling_guess(task: Task, mesh: Mesh, speed: float) -> Trajectory:
     return Trajectory(mesh, values, model.names, len(model.states))
 
 
-def cautious_speed(task: Task, factor: float = 1.0) -> float:
+def _coarse_layout(task: Task, mesh: Mesh, start: Trajectory) -> Layout:
+    speeds = start.at(mesh.nodes)[:, task.model.index(task.model.speed)]
+    pace = 1 / np.maximum(speeds, 1e-3 * speeds.max())
+    return Layout(mesh, pace, np.full(len(task.model.controls), _SMOOTHING), _BARRIER)
+
+
+def _cornering_speed(task: Task, factor: float) -> float:
     """A speed at which any car gets round most of the corners."""
     variable = task.model.variables[task.model.index(task.model.speed)]
     cornering = np.sqrt(G * _corner_radius(task))

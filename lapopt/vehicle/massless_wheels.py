@@ -103,6 +103,7 @@ class Axle:
         shed = tyre.shed if self._saturating else 0.0
         self.residuals[f"torque {contact.wheel}"] = (tyre.fx + shed - demand) / self._static_load
         self.limits[f"slip {contact.wheel}"] = tyre.excess
+        self.limits[f"wheelspin {contact.wheel}"] = tyre.runaway
         self.limits[f"load {contact.wheel}"] = _LEAST_LOAD - contact.load / self._static_load
         self.outputs |= tyre.outputs
         return [tyre.fx, tyre.fy]

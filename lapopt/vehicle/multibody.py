@@ -31,8 +31,6 @@ _MAX_TILT = 0.6
 _MOST_LIFT = 0.1
 # Near rest, slips are taken relative to this many √(g × wheelbase), or wheels would be too stiff.
 _CREEP = 0.5
-# A tyre's force is flat about its peak, so a little more slip between nodes is no fault.
-_WHEELSPIN_WEIGHT = 0.25
 
 
 class Multibody(CarModel):
@@ -148,7 +146,7 @@ def _tyre(wheel: Wheel, foot: Footprint, road: Road, w: Expr, at: Expr) -> Slipp
 def _wheel_limits(corner: Corner, foot: Footprint, tyre: SlippingTyre) -> dict[str, Expr]:
     return {
         f"slip {corner.name}": tyre.excess,
-        f"wheelspin {corner.name}": _WHEELSPIN_WEIGHT * tyre.runaway,
+        f"wheelspin {corner.name}": tyre.runaway,
         f"lift {corner.name}": foot.lift / (_MOST_LIFT * corner.car.tyres.radius) - 1,
     }
 

@@ -6,6 +6,9 @@ from lapopt.arrays import Expr
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Output
 
+# A tyre's force is flat about its peak, so a little more slip between nodes is no fault.
+_RUNAWAY_WEIGHT = 0.25
+
 
 class SlippingTyre:
     """One of WHEELS. `grip` scales its friction, and `inclination` leans it to the right."""
@@ -29,7 +32,7 @@ class SlippingTyre:
         """Positive beyond `tyres.slip_limit` times the slip at the peak."""
         reach = ca.fmax(1, car.tyres.slip_limit / 2) * peaks[0]
         spinning = slips[0] / (reach * ca.sqrt(1 + (slips[1] / peaks[1]) ** 2))
-        self.runaway = spinning**2 - 1
+        self.runaway = _RUNAWAY_WEIGHT * (spinning**2 - 1)
         """Positive where more slip gives less force, so that the wheel would lock or spin up."""
         self.shed = 5 * (load + static_load) * (spinning - ca.fmax(-1, ca.fmin(1, spinning)))
         """The demand that ideal traction control and ABS take back there."""

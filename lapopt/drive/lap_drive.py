@@ -114,6 +114,10 @@ def plan_with_reserve(
         changes[f"vehicle.{_SLIP_KEY}"] = min(numbers[_SLIP_KEY], 1.0)
     sections = tuple(_widened(section, margin) for section in settings.sections)
     wider = _widened(settings, margin).model_copy(update={"sections": sections, "tolerance": None})
+    if guess is not None:
+        # Other limits bind now. Without its multipliers the lap guides a start on a coarse mesh,
+        # which takes half the time of a start on its own.
+        guess = replace(guess, trajectory=replace(guess.trajectory, prices=None))
     try:
         return solve(replace(problem, settings=wider), changes=changes, guess=guess), pace
     except LapoptError as error:

@@ -9,6 +9,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import lapopt
+from lapopt.drive.lap_drive import plan_with_reserve
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -49,3 +50,10 @@ def test_the_declared_dependencies_are_the_imported_ones():
     used = {name.lower().replace("_", "-") for module in modules for name in owners[module]}
     declared = {re.match(r"[\w-]+", line)[0] for line in PROJECT["dependencies"]}
     assert used - {"distributed", "laspy"} == declared
+
+
+def test_planning_a_drive_costs_about_as_much_as_the_lap():
+    lap = lapopt.solve("autocross")
+    plan, _ = plan_with_reserve(lap.problem, 0.95, 0.1, lap)
+    assert plan.time > lap.time
+    assert plan.summary["iterations"] < 2 * lap.summary["iterations"]

@@ -23,6 +23,7 @@ from lapopt.fmi.host.instance import Instance
 from lapopt.fmi.host.messages import Binary, Ports, Setup
 from lapopt.fmi.host.sampler import Sampler
 from lapopt.fmi.host.watchdog import Watchdog
+from lapopt.streams import private_streams
 
 
 class Host:
@@ -76,9 +77,7 @@ def leave(folder: Path) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     np.seterr(all="ignore")
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, replies = private_streams()
     folder = Path(sys.argv[1])
     signal.signal(signal.SIGTERM, lambda *_: leave(folder))
     with suppress(EOFError, OSError, pickle.UnpicklingError):

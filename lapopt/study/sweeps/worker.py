@@ -8,16 +8,18 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from queue import SimpleQueue
+from typing import BinaryIO
+
+from lapopt.streams import private_streams
 
 
 def serve() -> None:
     """Answer each pickled list of `solve_point`'s arguments with the pickled outcome."""
     # Ctrl-C reaches the whole process group, and is the parent's to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a model prints must not mix with the answers.
+    source, answers = private_streams()
     requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
     job = import_module("lapopt.study.sweeps.job")
     with suppress(BrokenPipeError):
         while True:
@@ -25,11 +27,11 @@ def serve() -> None:
             answers.flush()
 
 
-def _listen(requests: "SimpleQueue[bytes]") -> None:
+def _listen(source: BinaryIO, requests: "SimpleQueue[bytes]") -> None:
     """The input ends when the parent does, however that died. Then stop, even within a solve."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(source))
     finally:
         os._exit(0)
 

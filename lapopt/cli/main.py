@@ -74,7 +74,9 @@ def main() -> None:
         sys.exit(NO_SOLUTION if isinstance(error, SolveError) else BAD_INPUT)
     except SystemExit as stop:
         if stop.code == BAD_INPUT:
-            _report(InputError("the command line is not valid; standard error says why"))
+            # The parser exits while it handles its own exception, which has the cause.
+            explain = getattr(stop.__context__, "format_message", lambda: "bad command line")
+            _report(InputError(explain()))
         raise
 
 

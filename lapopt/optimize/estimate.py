@@ -58,9 +58,13 @@ def unused_room_worth(stage: Stage, gaps: Gaps) -> float:
         (rows.station, rows.part + 3),
         stage.edges.predicted(*pose(stage.task, stage.trajectory)),
     )
+    # A vertex that slips from flank to corner is the same contact, so take each side's least.
+    least = np.full((len(prices), 2), np.inf)
+    np.minimum.at(least, (gaps.station, (gaps.part > 0).astype(int)), gaps.clearance)
     gaps = gaps.select(np.isfinite(gaps.clearance))
     place = gaps.station, gaps.part + 3
-    return float(prices[place] @ np.maximum(gaps.clearance - predicted[place], 0))
+    room = least[gaps.station, (gaps.part > 0).astype(int)] - predicted[place]
+    return float(prices[place] @ np.maximum(room, 0))
 
 
 def interval_errors(task: Task, stage: Stage) -> Array:

@@ -93,7 +93,7 @@ class SeparableNlp:
         """What the objective loses by the distance that the barrier keeps from binding limits.
 
         Each costs its multiplier times that distance, and binds if the multiplier is not small.
-        The `shared` rows bind in crowds, each with a small multiplier, so they all count.
+        The `shared` limits bind in crowds, each with a small multiplier, so they all count.
         """
         values, prices = np.r_[self.constraints(z), z], np.r_[row_prices, bound_prices]
         lower, upper = np.hstack([self.row_bounds, self.bounds])

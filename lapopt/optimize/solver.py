@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lapopt.errors import SolveError
 from lapopt.optimize.edge_rows import EdgeRows, edge_rows, with_earlier_rows
 from lapopt.optimize.failure import refuse_impossible, unsolved, unverified
@@ -17,7 +19,7 @@ from lapopt.optimize.trajectory import Trajectory
 _MOST_REPAIRS = 10
 # Setups on one layout differ by milliseconds, which the choice of edge rows must not disturb.
 _WARM_SLACK = 0.1
-_ROUGH_BARRIER, _ROUGH_FINENESS = 3e-4, 0.8
+_ROUGH_BARRIER, _ROUGH_FINENESS, _ROUGH_SMOOTHING = 3e-4, 0.8, 10.0
 
 
 def optimise(task: Task, guess: Trajectory | None = None, progress: Reporter = None) -> Solution:
@@ -67,7 +69,9 @@ def _is_hopeless(task: Task, failures: list[SolveError]) -> bool:
 def _refine(runner: Runner, stage: Stage) -> Solution:
     """Two new meshes: one to find the lap's shape, and one to meet the tolerance."""
     layout = next_layout(Solution.of(runner, stage), _ROUGH_FINENESS)
-    layout = replace(layout, barrier=max(layout.barrier, _ROUGH_BARRIER))
+    # Smoother controls on the way lead to the better of two local optima more often.
+    smoothing = np.minimum(_ROUGH_SMOOTHING * layout.smoothing, stage.layout.smoothing)
+    layout = replace(layout, smoothing=smoothing, barrier=max(layout.barrier, _ROUGH_BARRIER))
     stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, slack=10)
     layout = next_layout(Solution.of(runner, stage))
     return _repair(runner, _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1))

@@ -109,7 +109,7 @@ class Runner:
             trajectory,
             nlp.node_values(point.z)[:, 0].copy(),
             transcription.roughness(trajectory),
-            nlp.barrier_bias(point.z, point.rows, point.bounds, transcription.edge_rows)
+            nlp.barrier_bias(point.z, point.rows, point.bounds, transcription.road_limits)
             * transcription.time_unit,
             worst_violation(transcription, point),
             outcome.converged,

@@ -116,6 +116,12 @@ class Transcription:
         prices = Prices(*densities, rates, edges, rows[self.budget_rows])
         return Trajectory(self.mesh, values, self.task.model.names, self._states, prices)
 
+    @property
+    def road_limits(self) -> Array:
+        """The edge rows and the bounds on w, counting bounds after all rows."""
+        bounds = self.nlp.linear.shape[0] + self._z[:, self.task.model.index("w")]
+        return np.append(self.edge_rows, bounds)
+
     def roughness(self, trajectory: Trajectory) -> Array:
         """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
         earlier, later, durations = self._steps()

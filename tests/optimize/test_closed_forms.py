@@ -70,13 +70,13 @@ def test_a_budget_is_spent_first():
     assert abs(lap.time - (4 + (300 - 40) / 20)) <= lap.error
 
 
-@pytest.mark.parametrize(("name", "counts"), [("radau1", 64), ("radau2", 32), ("radau3", 32)])
+@pytest.mark.parametrize(("name", "counts"), [("radau1", 64), ("radau2", 32), ("radau3", 24)])
 def test_observed_order(name, counts):
     task = Task(straight(300), Rocket(), Settings(start_speed=15.0, scheme=name))
 
     def error(intervals):
         mesh = Mesh(np.linspace(0, task.track.length, intervals + 1), SCHEMES[name], False)
-        layout = Layout(mesh, np.full(len(mesh.nodes), 0.04), np.zeros(1), 1e-10)
+        layout = Layout(mesh, np.full(len(mesh.nodes), 0.04), np.zeros(1), 1e-13)
         guess = rolling_guess(task, mesh, 25.0)
         stage = Runner(task).run(
             layout, edge_rows(task, mesh, guess, 0.1), guess, Approach(0.01, 100)

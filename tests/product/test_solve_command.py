@@ -93,6 +93,7 @@ def test_a_bad_problem_file_is_named_with_the_cause(cli, tmp_path, text, message
 def test_a_usage_error_is_json_too(cli, arguments):
     done = cli(*arguments, "--json")
     assert (done.returncode, json.loads(done.stdout)["status"]) == (2, "bad_input")
+    assert arguments[1] in json.loads(done.stdout)["error"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")

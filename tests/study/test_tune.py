@@ -30,6 +30,7 @@ def test_the_probes_lead_out_of_a_shallow_valley(knob_car):
     car = knob_car(
         lambda x: 1 + 0.05 * ca.exp(-50 * (x - 0.1) ** 2) + 0.1 * ca.exp(-50 * (x - 0.8) ** 2)
     )
+    car.parameters["knob"] = 0.13
     free = {"vehicle.knob": (0, 1)}
     local = lapopt.tune("indoor", car, free=free, probes=0)
     best = lapopt.tune("indoor", car, free=free)

@@ -25,6 +25,8 @@ class Timing:
     seconds: float
     megabytes: float
     """Peak resident memory; NaN where the system does not report it."""
+    user_seconds: float
+    """CPU time outside the kernel, or NaN likewise."""
     result: dict[str, Any]
 
 
@@ -67,10 +69,10 @@ def time_process(command: Sequence[Any], env: Mapping[str, str] | None = None) -
             if pin
             else None,
         )
-        megabytes = _wait(process)
+        megabytes, user_seconds = _wait(process)
         seconds = time.perf_counter() - began
         output.seek(0)
-        return Timing(seconds, megabytes, json.loads(output.read().splitlines()[-1]))
+        return Timing(seconds, megabytes, user_seconds, json.loads(output.read().splitlines()[-1]))
 
 
 def time_lapopt(*arguments: Any, repeats: int = 5) -> Timing:
@@ -91,10 +93,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
-def _wait(process: subprocess.Popen) -> float:
+def _wait(process: subprocess.Popen) -> tuple[float, float]:
     if not hasattr(os, "wait4"):
         process.wait()
-        return float("nan")
+        return float("nan"), float("nan")
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), usage.ru_utime

@@ -40,7 +40,7 @@ def beside_the_peer(peers: dict[str, Timing]) -> Iterator[list[str]]:
             name,
             f"{peer.seconds:.1f} s, {peer.megabytes:.0f} MB",
             f"{ours.seconds:.2f} s, {ours.megabytes:.0f} MB",
-            f"{ratios[-1]:.0f}",
+            f"{ratios[-1]:.0f} ({peer.user_seconds / ours.user_seconds:.0f})",
             f"{peer.result['lap_time_s']:.3f}",
             "{lap_time_s:.3f} ± {lap_time_error_s:.3f}".format_map(ours.result),
         ]
@@ -119,7 +119,7 @@ def main() -> float:
         "Circuit",
         "OptiLine-Py",
         "lapopt",
-        "Times faster",
+        "Times faster (by user CPU)",
         "Peer's lap, s",
         "lapopt's lap, s",
     ]

@@ -89,19 +89,19 @@ def interval_errors(task: Task, stage: Stage) -> Array:
     points, weights = np.polynomial.legendre.leggauss(_GAUSS_POINTS + mesh.scheme.degree - 2)
     interval = np.repeat(np.arange(mesh.intervals), len(points))
     tau = np.tile((points + 1) / 2, mesh.intervals)
-    stretch, held = (
-        mesh.stretch_at(interval, tau),
-        trajectory.values[mesh.support[interval], :states],
-    )
+    s, stretch = mesh.distance(interval, tau), mesh.stretch_at(interval, tau)
+    held = trajectory.values[mesh.support[interval], :states]
     slopes = np.einsum("ij,ijk->ik", mesh.scheme.slopes(tau), held) / stretch[:, None]
-    exact = (lagrangian(mesh.distance(interval, tau), slopes) * stretch).reshape(mesh.intervals, -1)
-    errors = np.abs(
-        exact @ weights / 2 - mesh.per_interval(mesh.weights * lagrangian(mesh.nodes, None))
-    )
+
+    def interval_means(values: Array) -> Array:
+        return values.reshape(mesh.intervals, -1) @ weights / 2
+
+    at_nodes = mesh.per_interval(mesh.weights * lagrangian(mesh.nodes, None))
+    errors = np.abs(interval_means(lagrangian(s, slopes) * stretch) - at_nodes)
     if task.line:
-        w, s = task.model.index("w"), mesh.distance(interval, tau)
+        w = task.model.index("w")
         off_line = mesh.polynomial(trajectory.values, s)[:, w] - task.line(s)
         pull = mesh.per_interval(mesh.weights * trajectory.prices.bounds[:, w])
-        errors += np.abs(pull * (off_line.reshape(mesh.intervals, -1) @ weights / 2))
+        errors += np.abs(pull * interval_means(off_line))
     # Where the model cannot be evaluated between the nodes, the whole interval is in doubt.
     return np.fmin(_SAFETY * errors, mesh.per_interval(mesh.weights * stage.pace))

@@ -62,7 +62,7 @@ def repaired_layout(solution: Solution) -> Layout:
         )
     # Trouble tends to move next door once its own interval is split.
     mesh = layout.mesh.split(
-        np.maximum(counts, _beside(counts > 1, layout.mesh) * (parts > 0.7) + 1)
+        np.maximum(counts, _greater_neighbour(counts > 1, layout.mesh) * (parts > 0.7) + 1)
     )
     mesh = _affordable(mesh, solution)
     return Layout(mesh, _pace_on(mesh, stage), smoothing, barrier, pad)
@@ -110,15 +110,14 @@ def _parts_for_checks(solution: Solution, aim: float) -> Array:
 
 def _graded(parts: Array, mesh: Mesh) -> Array:
     """`parts`, raised so that the size of the intervals changes gently."""
-    lengths = np.diff(mesh.breaks)
-    density = parts / lengths
     if mesh.from_rest:
         return parts
-    return np.maximum(density, 0.7 * _beside(density, mesh)) * lengths
+    lengths = np.diff(mesh.breaks)
+    density = parts / lengths
+    return np.maximum(density, 0.7 * _greater_neighbour(density, mesh)) * lengths
 
 
-def _beside(values: Array, mesh: Mesh) -> Array:
-    """The greater of each interval's two neighbours' values."""
+def _greater_neighbour(values: Array, mesh: Mesh) -> Array:
     padded = np.pad(values, 1, mode="wrap" if mesh.periodic else "edge")
     return np.maximum(padded[:-2], padded[2:])
 

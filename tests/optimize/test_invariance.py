@@ -59,11 +59,8 @@ def test_the_error_covers_a_far_tighter_solve(lap, scheme):
 
 
 @pytest.mark.parametrize("same_mesh", [False, True])
-def test_a_guess_from_another_model_and_car_leads_to_the_same_lap(lap, same_mesh, request):
+def test_a_guess_from_another_model_and_car_leads_to_the_same_lap(lap, same_mesh):
     other_model = {"point-mass": "double-track", "double-track": "point-mass"}[lap.summary["model"]]
-    if same_mesh and other_model == "point-mass":
-        reason = "skipping the coarse stages can find another local optimum, 0.07% faster"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     guess = lapopt.solve(lap.track, "kart", other_model)
     again = lapopt.solve(lap.problem, guess=guess, same_mesh=same_mesh)
     assert abs(again.time - lap.time) <= lap.error

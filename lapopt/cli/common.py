@@ -19,6 +19,11 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def lap_time(lap: "Lap", remark: str = "status") -> str:
+    """The time with its error, and in brackets the summary's entry `remark`."""
+    return f"lap time {lap.time:.3f} s ± {lap.error:.2g} s ({lap.summary[remark]})"
+
+
 def warn_about(lap: "Lap") -> None:
     """Say what a user must know before trusting a lap."""
     from lapopt.output.comparison import cautions

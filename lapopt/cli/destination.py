@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from lapopt.cli.common import Json, Overwrite
+from lapopt.cli.problem_options import OutFolder
 from lapopt.errors import InputError, SolveError
 from lapopt.folders import RESULTS, refuse_files, refuse_unwritable, save_fresh
 
@@ -41,3 +44,15 @@ class Destination:
                 except InputError as refusal:
                     error.add_note(f"The last iterate could not be kept: {refusal}")
             raise
+
+
+@dataclass(frozen=True)
+class FolderOptions:
+    """The options of a command that writes a folder."""
+
+    out: OutFolder = None
+    overwrite: Overwrite = False
+    as_json: Json = False
+
+    def destination(self, names: Sequence[str]) -> Destination:
+        return Destination(self.out, self.overwrite, names)

@@ -1,12 +1,14 @@
 """`lapopt fmu`: export a model as an FMU, and check one for import."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from lapopt.cli import problem_options as options
 from lapopt.cli.common import Json, Overwrite, emit, note
+from lapopt.cli.groups import grouped
+from lapopt.cli.problem_options import ProblemOptions, TrackName
 
 _MOST_NAMES = 12
 # The FMU drives any circuit. This one only gives its track parameters their start values.
@@ -15,27 +17,23 @@ _ANY_TRACK = "club"
 
 def export(
     out: Annotated[Path, typer.Option("--out", metavar="CAR.fmu", help="The file to write.")],
-    problem_file: options.ProblemFile = None,
-    track: options.TrackName = None,
-    vehicle: options.VehicleName = None,
-    model: options.ModelName = None,
-    changes: options.Changes = None,
+    given: ProblemOptions,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write a model with its track joint as an FMI 3.0 Model Exchange FMU."""
     from lapopt.fmi.export.writer import export_fmu
 
-    if problem_file is None:
-        track = track or _ANY_TRACK
-    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, None)
+    if given.problem_file is None:
+        given = replace(given, track=given.track or _ANY_TRACK)
+    problem = given.problem()
     result = export_fmu(problem.vehicle.build(problem.model), problem.track, out, overwrite)
     emit(result if as_json else _brief(result), as_json)
 
 
 def check(
     file: Annotated[Path, typer.Argument(metavar="CAR.fmu", help="An FMU, or its mapping file.")],
-    track: options.TrackName = None,
+    track: TrackName = None,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="CAR.toml", help="Where to write the draft.")
     ] = None,
@@ -66,6 +64,6 @@ def _brief(result: dict[str, Any]) -> dict[str, Any]:
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Export a model as an FMU, or check one.", no_args_is_help=True)
-    group.command()(export)
+    group.command()(grouped(export))
     group.command()(check)
     app.add_typer(group, name="fmu")

@@ -20,7 +20,6 @@ COMMAND_MODULES = [
     "study",
     "track",
     "drive",
-    "line",
     "export",
     "report",
     "vehicle",

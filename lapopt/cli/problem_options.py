@@ -1,8 +1,9 @@
 """The options that state a problem, which `solve` and every study share."""
 
 import os
-import sys
+import re
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,12 +13,11 @@ from lapopt.cli.common import note
 from lapopt.errors import InputError
 
 if TYPE_CHECKING:
-    from lapopt.optimize.stage import Progress
     from lapopt.problem import Problem
 
 ProblemFile = Annotated[
     str | None,
-    typer.Argument(metavar="[PROBLEM.toml]", help="A problem file, or a bundled problem's name."),
+    typer.Argument(metavar="PROBLEM.toml", help="A problem file, or a bundled problem's name."),
 ]
 TrackName = Annotated[
     str | None, typer.Option("--track", metavar="T", help="A track's name, or any track file.")
@@ -44,7 +44,9 @@ OutFolder = Annotated[
 
 
 def parse_value(text: str) -> Any:
-    """A TOML value. Anything else is text, so that names need no quotes."""
+    """A TOML value, or a number such as `.5`. Anything else is text, which needs no quotes."""
+    if re.fullmatch(r"\s*[-+]?(\.\d+|\d+\.)\s*", text):
+        return float(text)
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
@@ -64,44 +66,34 @@ def parse_changes(texts: list[str] | None) -> dict[str, Any]:
     return {key: parse_value(value) for key, value in pairs}
 
 
-def problem_from_options(
-    file: str | None,
-    track: str | None,
-    vehicle: str | None,
-    model: str | None,
-    changes: list[str] | None,
-    tolerance: float | None,
-) -> "Problem":
-    from lapopt.native.compiler import compilers
-    from lapopt.problem import load_problem
+@dataclass(frozen=True)
+class ProblemOptions:
+    problem_file: ProblemFile = None
+    track: TrackName = None
+    vehicle: VehicleName = None
+    model: ModelName = None
+    changes: Changes = None
 
-    named = {"track": track, "vehicle": vehicle, "model": model, "tolerance": tolerance}
-    given = {key: value for key, value in named.items() if value is not None}
-    problem = load_problem(file, given | parse_changes(changes))
-    for remark in problem.track.notes:
-        note(f"note: {remark}")
-    if not (compilers() or os.environ.get("LAPOPT_CC")):
-        note('note: with no C compiler lapopt is slower; the extra "compiler" brings one')
-    return problem
+    def problem(self) -> "Problem":
+        """Load it, and pass on what the fit of its track has to say. Raises InputError."""
+        from lapopt.problem import load_problem
+
+        given = {key: x for key, x in vars(self).items() if x is not None}
+        file, changes = given.pop("problem_file", None), given.pop("changes", None)
+        problem = load_problem(file, given | parse_changes(changes))
+        for remark in problem.track.notes:
+            note(f"note: {remark}")
+        return problem
 
 
-class ProgressLine:
-    """Shows a solve's progress: live on a terminal, and otherwise a line for each stage."""
+@dataclass(frozen=True)
+class SolveOptions(ProblemOptions):
+    tolerance: Tolerance = None
 
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
+    def problem(self) -> "Problem":
+        from lapopt.native.compiler import compilers
 
-    def __enter__(self) -> "ProgressLine":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            print("\r" + " " * 70, end="\r", file=sys.stderr, flush=True)
-
-    def __call__(self, progress: "Progress") -> None:
-        text = f"stage {progress.stage}: {progress.nodes} nodes"
-        if self._live:
-            text += f", iteration {progress.iteration}, about {progress.lap_time:.2f} s"
-            print(f"\r{text:<70}", end="", file=sys.stderr, flush=True)
-        elif progress.iteration == 0:
-            note(text)
+        problem = super().problem()
+        if not (compilers() or os.environ.get("LAPOPT_CC")):
+            note('note: with no C compiler lapopt is slower; the extra "compiler" brings one')
+        return problem

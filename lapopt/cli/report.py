@@ -21,7 +21,7 @@ def register(app: typer.Typer) -> None:
 def report(
     runs: Runs, out: Page, title: Title = None, overwrite: Overwrite = False, as_json: Json = False
 ) -> None:
-    """Write one HTML page, which works offline, about one or more runs of a circuit."""
+    """Write an offline HTML page about one or more runs of a circuit."""
     from lapopt.output.comparison import distinct
     from lapopt.output.corners import corner_table
     from lapopt.output.report import write_report

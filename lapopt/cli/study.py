@@ -1,21 +1,22 @@
 """`lapopt compare`, `sensitivity`, `tune` and `sweep`."""
 
-import sys
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapopt.cli import problem_options as options
-from lapopt.cli.common import Json, Overwrite, emit, note
-from lapopt.cli.destination import Destination
+from lapopt.cli.common import emit, lap_time, note
+from lapopt.cli.destination import Destination, FolderOptions
+from lapopt.cli.groups import grouped
+from lapopt.cli.problem_options import SolveOptions
+from lapopt.cli.progress import PointCounter, ProgressLine, note_stage
 from lapopt.cli.study_options import parse_common, parse_free, parse_setup, parse_vary
+from lapopt.cli.study_tables import deltas_by_corner, table
 from lapopt.errors import SolveError
 from lapopt.folders import RESULTS
 
 if TYPE_CHECKING:
-    from lapopt.optimize.stage import Progress
     from lapopt.problem import Problem
     from lapopt.study.result import Study
 
@@ -42,72 +43,52 @@ Free = Annotated[list[str], typer.Option(metavar="KEY=LOW:HIGH", help="A value t
 Probes = Annotated[
     int, typer.Option(metavar="N", help="Values across each range to check the optimum against.")
 ]
-_MOST_PRINTED = 200
 
 
 def register(app: typer.Typer) -> None:
     for command in (compare, sweep, sensitivity, tune):
-        app.command()(command)
+        app.command()(grouped(command))
 
 
-def compare(
-    setups: Annotated[list[str], _SETUP],
-    problem_file: options.ProblemFile = None,
-    track: options.TrackName = None,
-    vehicle: options.VehicleName = None,
-    model: options.ModelName = None,
-    changes: options.Changes = None,
-    tolerance: options.Tolerance = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
+def compare(setups: Annotated[list[str], _SETUP], given: SolveOptions, to: FolderOptions) -> None:
     """Compare setups or cars with a baseline, on one mesh."""
     from lapopt.study import comparison
 
     parsed = [parse_setup(text) for text in setups]
     names = comparison.Comparison.file_names(*comparison.setup_runs(len(parsed)))
-    destination = Destination(out, overwrite, names)
-    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    common = parse_common(changes)
-    result = comparison.compare(problem, setups=parsed, changes=common, progress=_note_stage)
-    text = f"{_table(result.rows())}\n\n{_table(_deltas_by_corner(result.corners()))}"
-    _show(result, _saved(result, problem, destination), as_json, text)
+    destination, problem = to.destination(names), given.problem()
+    common = parse_common(given.changes)
+    result = comparison.compare(problem, setups=parsed, changes=common, progress=note_stage)
+    text = f"{table(result.rows())}\n\n{table(deltas_by_corner(result.corners()))}"
+    _show(result, _saved(result, problem, destination), to.as_json, text)
 
 
 def sweep(
-    problem_file: options.ProblemFile = None,
+    *,
     vary: Vary = None,
     setups: Annotated[list[str] | None, _SETUP] = None,
-    track: options.TrackName = None,
-    vehicle: options.VehicleName = None,
-    model: options.ModelName = None,
-    changes: options.Changes = None,
-    tolerance: options.Tolerance = None,
+    given: SolveOptions,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    to: FolderOptions,
 ) -> None:
     """Solve a grid of setups, cars or circuits. The same command resumes it."""
     from lapopt.study.sweeps import sweeping
 
     axes, parsed = parse_vary(vary or []), [parse_setup(text) for text in setups or []]
     first = {key.lower(): str(values[0]) for key, values in axes.items() if values}
-    track, vehicle = track or first.get("track"), vehicle or first.get("vehicle")
-    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
+    track, vehicle = given.track or first.get("track"), given.vehicle or first.get("vehicle")
     result = sweeping.sweep(
-        problem,
+        replace(given, track=track, vehicle=vehicle).problem(),
         vary=axes,
         setups=parsed,
-        changes=parse_common(changes),
-        out=out,
+        changes=parse_common(given.changes),
+        out=to.out,
         within=RESULTS,
-        overwrite=overwrite,
+        overwrite=to.overwrite,
         jobs=jobs,
         scheduler=scheduler,
-        progress=_PointCounter(),
+        progress=PointCounter(),
     )
     rows = result.rows()
     if not result.solved:
@@ -115,76 +96,31 @@ def sweep(
     if len(result.solved) < len(rows):
         note(f"warning: {len(rows) - len(result.solved)} of {len(rows)} points have no lap")
     assert result.folder
-    _show(result, result.folder, as_json, _table(rows))
+    _show(result, result.folder, to.as_json, table(rows))
 
 
-def sensitivity(
-    problem_file: options.ProblemFile = None,
-    params: Params = None,
-    track: options.TrackName = None,
-    vehicle: options.VehicleName = None,
-    model: options.ModelName = None,
-    changes: options.Changes = None,
-    tolerance: options.Tolerance = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
-    """Find what each parameter and the track's width are worth, from one solve."""
+def sensitivity(*, params: Params = None, given: SolveOptions, to: FolderOptions) -> None:
+    """Find what each parameter and the track's width are worth."""
     from lapopt.study import sensitivities
 
-    destination = Destination(out, overwrite, sensitivities.Sensitivities.file_names())
-    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    with options.ProgressLine() as progress:
+    destination, problem = to.destination(sensitivities.Sensitivities.file_names()), given.problem()
+    with ProgressLine() as progress:
         result = sensitivities.sensitivity(problem, keys=params, progress=progress)
     rows = [row for row in result.rows() if params or row["s_per_unit"]] or result.rows()
-    lap = f"lap time {result.lap.time:.3f} s ± {result.lap.error:.2g} s"
-    text = f"{lap} ({result.lap.summary['status']})\n\n{_table(rows)}\n\n{_table(result.width())}"
-    _show(result, _saved(result, problem, destination), as_json, text)
+    text = f"{lap_time(result.lap)}\n\n{table(rows)}\n\n{table(result.width())}"
+    _show(result, _saved(result, problem, destination), to.as_json, text)
 
 
-def tune(
-    free: Free,
-    problem_file: options.ProblemFile = None,
-    probes: Probes = 5,
-    track: options.TrackName = None,
-    vehicle: options.VehicleName = None,
-    model: options.ModelName = None,
-    changes: options.Changes = None,
-    tolerance: options.Tolerance = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
+def tune(*, free: Free, probes: Probes = 5, given: SolveOptions, to: FolderOptions) -> None:
     """Optimise setup values within bounds, together with the line."""
     from lapopt.study import tuning
 
     ranges = parse_free(free)
-    destination = Destination(out, overwrite, tuning.Tuning.file_names())
-    problem = options.problem_from_options(problem_file, track, vehicle, model, changes, tolerance)
-    with options.ProgressLine() as progress:
+    destination, problem = to.destination(tuning.Tuning.file_names()), given.problem()
+    with ProgressLine() as progress:
         result = tuning.tune(problem, free=ranges, probes=probes, progress=progress)
-    text = f"{_table(result.rows())}\n\n{_table(result.comparison.rows())}"
-    _show(result, _saved(result, problem, destination), as_json, text)
-
-
-def _note_stage(name: str, progress: "Progress") -> None:
-    if progress.iteration == 0:
-        note(f"{name}: stage {progress.stage}, {progress.nodes} nodes")
-
-
-class _PointCounter:
-    """Names the folder, then counts: in place on a terminal, and otherwise line by line."""
-
-    def __init__(self) -> None:
-        self._begun = False
-
-    def __call__(self, done: int, total: int, folder: Path) -> None:
-        if not self._begun:
-            note(f"sweeping into {folder}")
-        self._begun = True
-        end = "\r" if sys.stderr.isatty() and done < total else "\n"
-        print(f"{done} of {total} points", end=end, file=sys.stderr, flush=True)
+    text = f"{table(result.rows())}\n\n{table(result.comparison.rows())}"
+    _show(result, _saved(result, problem, destination), to.as_json, text)
 
 
 def _saved(result: "Study", problem: "Problem", destination: Destination) -> Path:
@@ -194,30 +130,3 @@ def _saved(result: "Study", problem: "Problem", destination: Destination) -> Pat
 def _show(result: "Study", folder: Path, as_json: bool, text: str) -> None:
     text += f"\n\nwritten to {folder}; open {folder / 'report.html'}"
     emit({**result.to_json(), "out": str(folder)}, as_json, text)
-
-
-def _deltas_by_corner(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A row for each corner: the baseline's time, and each setup's difference."""
-    corners: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        if row["corner"] in corners:
-            corners[row["corner"]][row["lap"]] = f"{row['delta_s']:+.4f}"
-        else:
-            place = {key: row[key] for key in ("corner", "direction", "apex_m")}
-            corners[row["corner"]] = place | {"time_s": f"{row['time_s']:.3f}"}
-    return list(corners.values())
-
-
-def _table(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Aligned columns. Empty ones are left out."""
-    from lapopt.output.study_plots import FORMATS
-
-    def cell(heading: str, value: Any) -> str:
-        if isinstance(value, float):
-            return format(value, FORMATS.get(heading, ".6g"))
-        return "" if value is None else str(value)
-
-    columns = [[key, *(cell(key, row[key]) for row in rows[:_MOST_PRINTED])] for key in rows[0]]
-    padded = [[x.ljust(max(map(len, each))) for x in each] for each in columns if any(each[1:])]
-    more = [f"and {len(rows) - _MOST_PRINTED} more"] if rows[_MOST_PRINTED:] else []
-    return "\n".join([*("  ".join(line).rstrip() for line in zip(*padded, strict=True)), *more])

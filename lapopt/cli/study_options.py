@@ -75,15 +75,10 @@ def _numbers(key: str, text: str, form: str) -> list[float]:
 
 
 def _listed(key: str, text: str) -> list[Any]:
-    values = [_value(part) for part in _split(text) if part.strip()]
+    values = [parse_value(part) for part in _split(text) if part.strip()]
     if len(set(map(repr, values))) < len(values):
         raise InputError(f"a value is listed twice in '{text}'; {_COMMA_HINT}", place=key)
     return values
-
-
-def _value(text: str) -> Any:
-    """Unlike TOML, this takes `.5` for a number."""
-    return float(text) if re.fullmatch(r"\s*[-+]?(\.\d+|\d+\.)\s*", text) else parse_value(text)
 
 
 def _split(text: str) -> list[str]:

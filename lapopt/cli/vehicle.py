@@ -26,7 +26,7 @@ def tyre(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Print a tyre's friction, peak slips and stiffnesses, and plot its curves."""
+    """Show a tyre's friction, peak slips, stiffnesses and curves."""
     from lapopt.garage import load_tyre
 
     rig = load_tyre(source, axle, loads, math.radians(camber))
@@ -47,7 +47,7 @@ def envelope(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Print a car's acceleration limits over speed, and plot its envelope."""
+    """Show a car's acceleration limits over speed, and its envelope."""
     from lapopt.garage import load_vehicle
     from lapopt.vehicle.envelope import Envelope
 

@@ -11,7 +11,7 @@ from lapopt.errors import InputError
 from lapopt.lines.locating import locate
 from lapopt.track.smoothing import Basis
 from lapopt.track.spline import Spline
-from lapopt.track.survey import MAX_COORDINATE, RUNGS_PER_WIDTH
+from lapopt.track.survey import MAX_COORDINATE
 from lapopt.track.track import Track
 
 MIN_POINTS, MAX_POINTS = 8, 1_000_000
@@ -27,7 +27,7 @@ def fit_line(track: Track, points: ArrayLike, flying: bool = True) -> tuple[Arra
     On a circuit the line is closed, unless it begins at the start line of a lap that is not
     `flying`. Raises InputError unless the points run once along the whole track.
     """
-    rows, scale = _checked(points), track.edges.s[1] * RUNGS_PER_WIDTH
+    rows, scale = _checked(points), track.scale
     s, w = locate(track, rows, scale)
     closed = track.closed and (flying or abs(s[0]) > scale / 4)
     s, w = _one_lap(track, s, w, closed, scale)

@@ -52,7 +52,7 @@ def _straightest(track: Track, room: Array) -> tuple[Array, Array]:
     line = minimum_curvature_line(replace(track, edges=Edges(s, left, right, track.closed)))
     own = np.linspace(0, line.span, 4 * len(s))
     here = frame(line, own)
-    stations, w = project(track.anchor, here.point, own * s[-1] / line.span, 12 * s[1])
+    stations, w = project(track.anchor, here.point, own * s[-1] / line.span, track.scale / 2)
     yaw = angle_between(frame(track.anchor, stations).tangent, here.tangent)
     period = s[-1] if track.closed else None
     return np.interp(s, stations, w, period=period), np.interp(s, stations, yaw, period=period)

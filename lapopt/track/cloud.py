@@ -12,7 +12,6 @@ from lapopt.track.relief import smoothing_length
 from lapopt.track.road_points import PATCHES, RoadPoints, points_on_road
 from lapopt.track.smoothing import Basis
 from lapopt.track.spline import Spline
-from lapopt.track.survey import RUNGS_PER_WIDTH
 from lapopt.track.track import Residuals, Track
 
 
@@ -22,7 +21,7 @@ def with_cloud_heights(track: Track, blocks: Iterable[Array]) -> Track:
     A first surface follows the medians of patches, where only one stretch of road lies. It then
     picks the points that refine it. Raises InputError where the cloud does not cover the road.
     """
-    scale = track.edges.s[1] * RUNGS_PER_WIDTH
+    scale = track.scale
     points = points_on_road(track, blocks, scale)
     basis = Basis.spaced(track.length, scale / 2, track.closed)
     if track.surface.uniform:

@@ -8,16 +8,24 @@ from scipy.spatial import KDTree
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
-from lapopt.track.lane import find_lane
+from lapopt.track.cone_lines import (
+    LARGE_RADIUS,
+    SAME_CONE,
+    SMALL_RADIUS,
+    boundaries,
+    distance_to,
+    refuse_crossing,
+)
 from lapopt.track.pairing import smooth_edge, survey_curves
-from lapopt.track.plane import cross, distance_to_segments, dot, leftward, norm
+from lapopt.track.plane import cross, dot, leftward, norm
 from lapopt.track.polyline import distances, looped
+from lapopt.track.readers import ask_for
 from lapopt.track.survey import Survey, checked_rows, line_scale
 
-# Half the diagonal of the square bases, which are 228 mm and 285 mm wide.
-SMALL_RADIUS, LARGE_RADIUS = 0.162, 0.202
-SAME_CONE = 0.7
 MAX_CONES = 100_000
+# A stray that leaves less room than this blocks the lane for a Formula Student car.
+_LEAST_GAP = 1.5
+_IF_NOT_REAL = f"If that is an error of the map, {ask_for('strays', 'ignore')}"
 
 
 @dataclass(frozen=True)
@@ -30,20 +38,19 @@ class ConeMap:
     other: Array
     gates: Array
 
-    def survey(self) -> Survey:
-        """The lane that clears the cones' bases. The order of the cones does not matter."""
-        sides = self._sides()
-        lines, closed, strays = _boundaries(*sides)
-        width = float(np.median(_distance_to(lines[0], lines[1], closed)))
-        scale = line_scale(lines[0], closed, width)
-        left, right = (
-            _clear_of(line, np.delete(cones, stray, axis=0), closed, scale, inward)
-            for line, cones, stray, inward in zip(lines, sides, strays, (-1, 1), strict=True)
-        )
-        survey = survey_curves(left, right, closed, scale)
-        ignored = np.concatenate([sides[0][strays[0], :2], sides[1][strays[1], :2], self.other])
-        gates = self.gates if len(self.gates) else _orange_gates(self.large, survey)
-        return replace(survey, gates=tuple(gates[:2]), notes=_stray_notes(ignored, survey))
+    def survey(self, avoid_strays: bool = True) -> Survey:
+        """The lane that clears the cones' bases. The order of the cones does not matter.
+
+        Raises InputError if there is no single lane, or a stray that must be avoided blocks it.
+        """
+        lane, loose = _Lane.through(self._sides())
+        survey = lane.survey()
+        gates = tuple((self.gates if len(self.gates) else _orange_gates(self.large, survey))[:2])
+        loose = np.concatenate([*loose, _with(self.other, SMALL_RADIUS)])
+        inside = _in_the_way(loose, survey, gates)
+        if avoid_strays and inside.any():
+            survey = lane.round(loose[inside])
+        return replace(survey, gates=gates, notes=_stray_notes(loose, inside, avoid_strays))
 
     def _sides(self) -> list[Array]:
         """Rows of (x, y, radius) for each side. A large cone joins the nearer colour."""
@@ -65,61 +72,49 @@ def _with(points: Array, value: float) -> Array:
     return np.column_stack([points[:, :2], np.full(len(points), value)])
 
 
-def _boundaries(left: Array, right: Array) -> tuple[list[Array], bool, list[Array]]:
-    """The ordered cones of each side, whether they close, and the indices of each side's strays."""
-    sides, kept = (left, right), [_without_twins(left), _without_twins(right)]
-    for _ in range(50):
-        *ends, closed = find_lane(left[kept[0]], right[kept[1]], widening=2.5)
-        orders = [index[_once_each(end)] for index, end in zip(kept, ends, strict=True)]
-        lines = [side[order] for side, order in zip(sides, orders, strict=True)]
-        if min(map(len, lines)) < 2 + closed:
-            raise InputError("the blue and yellow cones enclose no lane")
-        spikes = [_spikes(lines[0], lines[1], closed), _spikes(lines[1], lines[0], closed)]
-        if not any(spike.any() for spike in spikes):
-            break
-        kept = [np.setdiff1d(k, o[spike]) for k, o, spike in zip(kept, orders, spikes, strict=True)]
-    lines = [_shaping(line, closed) for line in lines]
-    strays = [
-        np.flatnonzero(
-            (_distance_to(side, line, closed) > SAME_CONE) & (side[:, 2] == SMALL_RADIUS)
+@dataclass(frozen=True)
+class _Lane:
+    """For the left and the right side: the cones that shape it, and all that it must clear."""
+
+    lines: list[Array]
+    cones: list[Array]
+    closed: bool
+    scale: float
+
+    @classmethod
+    def through(cls, sides: list[Array]) -> tuple["_Lane", list[Array]]:
+        """The lane, and the cones of each side that stand apart from it."""
+        lines, closed = boundaries(*sides)
+        width = float(np.median(distance_to(lines[0], lines[1], closed)))
+        own, loose = [], []
+        for side, line in zip(sides, lines, strict=True):
+            near = distance_to(side, line, closed) <= SAME_CONE
+            own.append(side[near])
+            loose.append(side[~near])
+        refuse_crossing(lines, closed, loose, width)
+        return cls(lines, own, closed, line_scale(lines[0], closed, width)), loose
+
+    def survey(self) -> Survey:
+        left, right = (
+            _clear_of(line, cones, self.closed, self.scale, inward)
+            for line, cones, inward in zip(self.lines, self.cones, (-1, 1), strict=True)
         )
-        for side, line in zip(sides, lines, strict=True)
-    ]
-    return lines, closed, strays
+        return survey_curves(left, right, self.closed, self.scale)
 
-
-def _shaping(line: Array, closed: bool) -> Array:
-    """The cones that shape an edge. Large ones often stand back, so they only extend its ends."""
-    small = line[:, 2] == SMALL_RADIUS
-    between = closed | ((np.cumsum(small) > 0) & (np.cumsum(small) < small.sum()))
-    return line[small | ~between] if small.sum() > 2 else line
-
-
-def _without_twins(cones: Array) -> Array:
-    """The indices of the cones, less those that stand right beside another."""
-    order = np.lexsort(cones[:, :2].T)
-    twins = KDTree(cones[order, :2]).query_pairs(SAME_CONE, output_type="ndarray")
-    return np.delete(order, twins[:, 1])
-
-
-def _once_each(indices: Array) -> Array:
-    return indices[np.sort(np.unique(indices, return_index=True)[1])]
-
-
-def _distance_to(points: Array, line: Array, closed: bool) -> Array:
-    corners = looped(line[:, :2], closed)
-    tree = shapely.STRtree(shapely.linestrings(np.stack([corners[:-1], corners[1:]], axis=1)))
-    return tree.query_nearest(
-        shapely.points(points[:, :2]), return_distance=True, all_matches=False
-    )[1]
-
-
-def _spikes(line: Array, opposite: Array, closed: bool) -> Array:
-    """Which cones stand in the lane: too near the other side, and off their neighbours' line."""
-    room = _distance_to(line, opposite, closed)
-    jut = distance_to_segments(line[:, :2], *(np.roll(line[:, :2], by, axis=0) for by in (1, -1)))
-    beside = np.minimum(np.roll(room, 1), np.roll(room, -1))
-    return (room < 0.7 * np.median(room)) & (jut > 0.2 * np.median(room)) & (room < beside)
+    def round(self, strays: Array) -> Survey:
+        """The lane that passes each stray on its wider side. Raises InputError if no car could."""
+        on_left = np.less(*(distance_to(strays, line, self.closed) for line in self.lines))
+        joined = [np.vstack([self.cones[0], strays[on_left]])]
+        joined += [np.vstack([self.cones[1], strays[~on_left]])]
+        survey = replace(self, cones=joined).survey()
+        across = (distance_to(strays, edge, self.closed) for edge in (survey.right, survey.left))
+        gaps = np.where(on_left, *across) - strays[:, 2]
+        if gaps.min() < _LEAST_GAP:
+            raise InputError(
+                f"a stray cone blocks the lane at {_places(strays[gaps < _LEAST_GAP])}, leaving "
+                f"{max(gaps.min(), 0):.1f} m. {_IF_NOT_REAL}"
+            )
+        return survey
 
 
 def _clear_of(line: Array, cones: Array, closed: bool, scale: float, inward: int) -> Array:
@@ -129,12 +124,12 @@ def _clear_of(line: Array, cones: Array, closed: bool, scale: float, inward: int
     padded = np.concatenate([points[-1:], points, points[:1]]) if closed else points
     tangent = np.gradient(padded, axis=0)[slice(1, -1) if closed else slice(None)]
     tangent /= norm(tangent)[:, None]
-    near = KDTree(points).sparse_distance_matrix(KDTree(cones[:, :2]), 1.5, output_type="ndarray")
+    nearest = (tree := KDTree(points)).query(cones[:, :2])[1]
+    near = tree.sparse_distance_matrix(KDTree(points[nearest]), 1.5, output_type="ndarray")
     place, cone = near["i"], near["j"]
     apart = cones[cone, :2] - points[place]
     # The dent is flat across the base, and fades out over a metre beyond it.
     fade = np.clip(np.abs(dot(tangent[place], apart)) - 0.25, 0, 1)
-    nearest = KDTree(points).query(cones[:, :2])[1]
     own_depth = inward * cross(tangent[nearest], cones[:, :2] - points[nearest])
     needed = (own_depth + cones[:, 2] - SMALL_RADIUS)[cone] * np.cos(np.pi / 2 * fade) ** 2
     dent = np.zeros(len(points))
@@ -153,13 +148,29 @@ def _orange_gates(large: Array, survey: Survey) -> Array:
     return np.array([group.mean(axis=0) for group in groups])[[0, -1][: len(groups)]]
 
 
-def _stray_notes(strays: Array, survey: Survey) -> tuple[str, ...]:
-    if not len(strays):
-        return ()
-    rung = KDTree(survey.middle).query(strays)[1]
-    across = survey.left[rung] - survey.right[rung]
-    apart = (strays - survey.middle[rung]) / dot(across, across)[:, None]
-    inside = strays[(np.abs(dot(across, apart)) < 0.5) & (np.abs(cross(across, apart)) < 0.1)]
-    places = ", ".join(f"({x:.1f}, {y:.1f})" for x, y in inside[:20])
-    in_lane = (f"{len(inside)} of them inside the lane, where the car may hit them: {places}",)
-    return (f"ignored {len(strays)} stray cone(s)", *(in_lane if len(inside) else ()))
+def _in_the_way(cones: Array, survey: Survey, gates: tuple[Array, ...]) -> Array:
+    """Which cones reach into the lane, on the stretch that is timed."""
+    left, right = (looped(edge, survey.closed) for edge in (survey.left, survey.right))
+    shapely.prepare(lane := shapely.Polygon(np.concatenate([left, right[::-1]])))
+    touching = shapely.dwithin(lane, shapely.points(cones[:, :2]), cones[:, 2])
+    if len(gates) <= survey.closed:
+        return touching
+    rungs, count = KDTree(survey.middle), len(survey.left)
+    ends = [*rungs.query(gates)[1], count - 1][:2]
+    first, last = ends if survey.closed else sorted(ends)
+    return touching & ((rungs.query(cones[:, :2])[1] - first) % count <= (last - first) % count)
+
+
+def _stray_notes(loose: Array, inside: Array, avoided: bool) -> tuple[str, ...]:
+    # Large cones that stand back mark a gate, and are no strays.
+    outside = np.sum(~inside & (loose[:, 2] == SMALL_RADIUS))
+    notes = [f"ignored {outside} stray cone(s) off the course"] if outside else []
+    if inside.any():
+        strays = f"{inside.sum()} stray cone(s) in the lane, at {_places(loose[inside])}"
+        avoiding = f"the edges go round {strays}. {_IF_NOT_REAL}"
+        notes.append(avoiding if avoided else f"the car may hit {strays}")
+    return tuple(notes)
+
+
+def _places(cones: Array) -> str:
+    return ", ".join(f"({x:.1f}, {y:.1f})" for x, y in cones[:20, :2])

@@ -102,7 +102,7 @@ def station_near(track: Track, point: ArrayLike) -> float:
     edges, target = track.edges, np.asarray(point, dtype=float)[None, :2]
     middle = track.position(edges.s, (edges.left + edges.right) / 2)[:, :2]
     near: Array = edges.s[[norm(middle - target).argmin()]]
-    s = project(track.anchor, target, near, 12 * edges.s[1])[0][0]
+    s = project(track.anchor, target, near, track.scale / 2)[0][0]
     return float(s % track.length if track.closed else np.clip(s, 0, track.length))
 
 

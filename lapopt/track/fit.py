@@ -13,6 +13,7 @@ from lapopt.track.heights import height_channels, values_at
 from lapopt.track.plane import frame
 from lapopt.track.spline import Spline
 from lapopt.track.survey import (
+    MAX_RUNGS,
     RUNGS_PER_WIDTH,
     Survey,
     survey_centreline,
@@ -21,6 +22,7 @@ from lapopt.track.survey import (
 from lapopt.track.track import Edges, Residuals, Track
 
 Anchor: TypeAlias = Literal["minimum-curvature", "centre"]
+EDGE_TOLERANCE = 0.1
 
 
 def track_from_centreline(
@@ -64,8 +66,8 @@ def fit_survey(survey: Survey, name: str = "track", anchor: Anchor = "minimum-cu
             "no smooth line runs between the edges; check points and widths"
         ) from error
     line, borders = guide.line, guide.borders()
-    s = np.linspace(0, line.span, round(line.span / survey.scale * RUNGS_PER_WIDTH) + 1)
-    edges, edge_error, notes = _edges(s, borders, survey.scale, may_narrow=anchor != "centre")
+    edges, edge_error, notes = _close_edges(borders, survey.scale, may_narrow=anchor != "centre")
+    s = edges.s
     if survey.plan_error is not None:
         edge_error += values_at(guide, s, guide.stations, survey.plan_error)
         notes += (f"smoothed a jittery centre line by up to {survey.plan_error.max():.2g} m",)
@@ -79,6 +81,22 @@ def fit_survey(survey: Survey, name: str = "track", anchor: Anchor = "minimum-cu
     surface = Spline(line.knots, np.dstack([line.coefficients, heights]), survey.closed)
     residuals = Residuals(edge_error, height_error)
     return Track(name, surface, edges, residuals, survey.geo, notes=(*survey.notes, *notes))
+
+
+def _close_edges(
+    borders: tuple[Border, Border], scale: float, may_narrow: bool
+) -> tuple[Edges, Array, tuple[str, ...]]:
+    """The `_edges` on the usual grid, or on one twice as fine if only that is within tolerance.
+
+    The solver checks every station, so a finer grid for all tracks would cost every lap time.
+    """
+    span = borders[0].line.span
+    intervals = round(span / scale * RUNGS_PER_WIDTH)
+    usual = _edges(np.linspace(0, span, intervals + 1), borders, scale, may_narrow)
+    if usual[1].max() <= EDGE_TOLERANCE or 2 * intervals > MAX_RUNGS:
+        return usual
+    finer = _edges(np.linspace(0, span, 2 * intervals + 1), borders, scale, may_narrow)
+    return finer if finer[1].max() <= EDGE_TOLERANCE else usual
 
 
 def _edges(

@@ -29,6 +29,7 @@ def load_track(source: PathLike | Track, /, *more_files: PathLike, **options: An
     - `columns`: the names of a table's columns, if it has no header.
     - `heights`: False for a flat road; True to use the heights of a position log.
     - `lap`: the lap of a position log. The default is the fastest whole one.
+    - `strays`: "avoid", the default, or "ignore", for cones that stand in a cone map's lane.
     - `anchor`: "minimum-curvature", the default, or "centre".
     - `direction`: "clockwise" or "anticlockwise". An occupancy map needs it.
     - `reverse`: True to drive the other way.

@@ -15,6 +15,7 @@ class TrackOptions(Section):
     columns: list[str] | None = None
     heights: bool | None = None
     lap: int | None = None
+    strays: Literal["avoid", "ignore"] | None = None
     anchor: Literal["minimum-curvature", "centre"] | None = None
     direction: Literal["clockwise", "anticlockwise"] | None = None
     reverse: bool | None = None
@@ -30,7 +31,7 @@ class TrackOptions(Section):
             return value.replace(":", ",").split(",")
         return [value] if isinstance(value, int | float) else value
 
-    @field_validator("direction", "anchor", mode="before")
+    @field_validator("direction", "anchor", "strays", mode="before")
     @classmethod
     def _any_spelling(cls, value: Any) -> Any:
         word = str(value).lower().replace("counter", "anti").replace("anti-", "anti")

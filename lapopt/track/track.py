@@ -15,6 +15,7 @@ from lapopt.track.corridor import fold_ratio
 from lapopt.track.geo import GeoReference
 from lapopt.track.plane import frame
 from lapopt.track.spline import Spline, frozen
+from lapopt.track.survey import RUNGS_PER_WIDTH
 
 PLAN, HEIGHT = slice(0, 2), slice(2, 6)
 
@@ -89,8 +90,13 @@ class Track:
 
     @cached_property
     def width(self) -> float:
-        """The median width in plan, which sets the scale of the road."""
+        """The median width in plan."""
         return float(np.median(self.edges.left - self.edges.right))
+
+    @cached_property
+    def scale(self) -> float:
+        """The length that spacings follow: about the width, or more for a thread of a road."""
+        return max(self.width, float(self.edges.s[1]) * RUNGS_PER_WIDTH)
 
     @property
     def direction(self) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 from benchmarks.track_samples import edge_points, nearest, obstacles, road_pieces, samples
 from lapopt import load_track
 from lapopt.track.plane import project
+from lapopt.track.survey import survey_centreline
 
 
 def test_every_sample_fits_and_clears_its_cones_and_cells(reference_data):
@@ -19,6 +20,15 @@ def test_every_sample_fits_and_clears_its_cones_and_cells(reference_data):
         assert track.injectivity_margin > 1.15, sample.name
         assert track.residuals.edge.max() < sample.tolerance, sample.name
         assert walls is None or nearest(walls, road_pieces(track)).min() > 0, sample.name
+
+
+@pytest.mark.parametrize("name", ["Austin", "Norisring", "Shanghai"])
+def test_edges_follow_the_tightest_hairpins(name, reference_data, edge_distance, tmp_path):
+    path = reference_data / f"centrelines/{name}.csv"
+    load_track(path).save(tmp_path / "track.npz")
+    survey = survey_centreline(*np.loadtxt(path, delimiter=",").T)
+    measured = np.vstack([survey.left, survey.right])
+    assert edge_distance(load_track(tmp_path / "track.npz"), measured) < 0.1
 
 
 def test_mount_panorama_is_one_road_in_both_formats(reference_data, edge_distance):

@@ -12,7 +12,7 @@ from lapopt.track.readers.documents import positions
 from lapopt.track.readers.table import Table, key
 from lapopt.track.survey import Survey
 
-OPTIONS = ("columns",)
+OPTIONS = ("columns", "strays")
 COLOUR = ("tag", "color", "colour")
 _LARGE = ("bigorange", "orangebig", "largeorange")
 _OTHER = ("orange", "smallorange", "unknown", "carstart", "midpoint")
@@ -36,7 +36,8 @@ def read(request: Request) -> Survey:
     left, right, large, other, posts = (group[:, :2] for group in groups)
     if len(posts) % 2:
         raise InputError("each timing gate needs two posts")
-    survey = ConeMap(left, right, large, other, (posts[::2] + posts[1::2]) / 2).survey()
+    cones = ConeMap(left, right, large, other, (posts[::2] + posts[1::2]) / 2)
+    survey = cones.survey(avoid_strays=request.options.get("strays") != "ignore")
     if not survey.closed and request.yaml.get("track", {}).get("lanesFirstWithLastConnected"):
         x, y = survey.middle[-1]
         cause = "the file says that the lanes close, but the cones leave too wide a gap"
@@ -64,7 +65,8 @@ def _pacsim(track: Any) -> list[Array]:
         unknown, kinds = group("unknown")
     except (AttributeError, TypeError) as error:
         raise InputError("expected lists of cones under track.left and track.right") from error
-    return [left, right, unknown[np.isin(kinds, _LARGE)], unknown[~np.isin(kinds, _LARGE)], posts]
+    other = unknown[~np.isin(kinds, [*_LARGE, "invisible"])]
+    return [left, right, unknown[np.isin(kinds, _LARGE)], other, posts]
 
 
 def _fsds(table: Table) -> list[Array]:

@@ -1,4 +1,4 @@
-"""CasADi functions for online loops: compiled where a compiler exists, or else interpreted."""
+"""CasADi recurrences for online loops: compiled where a compiler exists, or else interpreted."""
 
 import ctypes
 from collections.abc import Callable
@@ -11,62 +11,63 @@ import numpy as np
 from lapopt.arrays import Array, Expr
 from lapopt.native.compiler import load_library
 
-# The C library's own versions would take most of a short loop's time. These loops take the floor
-# of nothing negative, and need only positive powers, to six digits.
-_SHORTCUTS = """
+# Powers take most of a short loop's time, and six digits of them are enough.
+_PREAMBLE = """
 #include <math.h>
-#define floor(a) ((double)(long long)(a))
-#define pow(a, b) ((a) == 0 ? 0 : (a) == 1 ? 1 : (double)powf(a, b))
+#define pow(a, b) ((double)powf(a, b))
+#define UNROLL _Pragma("GCC unroll 64")
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define HOT __attribute__((target_clones("fma", "default"), flatten)) static
+#else
+#define HOT __attribute__((flatten)) static
+#endif
 """
-_CALL = """
-EXPORT void run(const double* in, double* out) { body(&in, &out, 0, 0, 0); }
+_STEP = """
+HOT void step(const double* row, const double* shared, const double* table, double* state) {
+  double choice[1 + STATE], *chosen = choice, after[STATE], *result = after;
+  choose((const double*[]){state, row, shared}, &chosen, 0, 0, 0);
+  const double* entry = table + (choice[0] > 0 && choice[0] < ENTRIES ? (int)choice[0] * ENTRY : 0);
+  body((const double*[]){state, row, shared, entry}, &result, 0, 0, 0);
+  for (int k = 0; k < STATE; ++k) state[k] = after[k];
+}
+EXPORT void run(double* all) { step(all, all + ROW + STATE, all + ROW + STATE + SHARED, all + ROW); }
 """
 _SWEEP = """
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-__attribute__((target_clones("fma", "default")))
-#endif
-__attribute__((flatten)) static void sweep(long long count, const double* restrict rows,
-    const double* restrict shared, const double* restrict table, double* restrict states) {
-  for (; count > 0; --count, rows += ROW, states += STATE * LANES) {
+HOT void sweep(long long count, const double* restrict rows, const double* restrict shared,
+    const double* restrict table, double* restrict states) {
+  double now[STATE * LANES];
+  for (int k = 0; k < STATE * LANES; ++k) now[k] = states[k];
+  if (DIRECTION < 0) rows += (count - 1) * ROW;
+  for (; count > 0 && rows; --count, rows += DIRECTION * ROW) {
     double choice[1 + STATE], *chosen = choice, first[SHARED];
     for (int k = 0; k < SHARED; ++k) first[k] = shared[k * LANES];
-    choose((const double*[]){states, rows, first}, &chosen, 0, 0, 0);
+    choose((const double*[]){now, rows, first}, &chosen, 0, 0, 0);
+    states += STATE * LANES;
     if (LANES == 1 && choice[0] < 0) {
-      for (int k = 0; k < STATE; ++k) states[STATE + k] = choice[1 + k];
+      UNROLL for (int k = 0; k < STATE; ++k) states[k] = now[k] = choice[1 + k];
       continue;
     }
     const unsigned long long place = (long long)choice[0];
     const double* entry = table + (place < ENTRIES ? place * ENTRY : 0);
-    if (!rows || !states || !entry) return; /* Spares the body its own checks. */
+    if (!entry) return; /* Like the test of `rows`, this spares the body its own checks. */
     for (int lane = 0; lane < LANES; ++lane) {
       double before[STATE], own[SHARED], after[STATE], *result = after;
-      UNROLL for (int k = 0; k < STATE; ++k) before[k] = states[k * LANES + lane];
+      UNROLL for (int k = 0; k < STATE; ++k) before[k] = now[k * LANES + lane];
       UNROLL for (int k = 0; k < SHARED; ++k) own[k] = shared[k * LANES + lane];
       body((const double*[]){before, rows, own, entry}, &result, 0, 0, 0);
-      UNROLL for (int k = 0; k < STATE; ++k) states[(STATE + k) * LANES + lane] = after[k];
+      UNROLL for (int k = 0; k < STATE; ++k)
+        states[k * LANES + lane] = now[k * LANES + lane] = after[k];
     }
   }
 }
-EXPORT void run(int count, double* rows, double* shared, double* table, double* states) {
+EXPORT void run(double* table, int count, double* rows, double* shared, double* states) {
   sweep(count, rows, shared, table, states);
 }
 """
-_FLAGS = ("-O3", "-fvisibility=hidden")
-# These make fmin and fmax single instructions. Sweeps are given finite numbers only.
-_SWEEP_FLAGS = (*_FLAGS, "-fno-trapping-math", "-ffinite-math-only", "-fno-signed-zeros")
-
-
-class Call:
-    """`run()` turns the array `inputs` into the array `outputs`, and allocates nothing."""
-
-    def __init__(self, symbols: Expr, result: Expr) -> None:
-        function = _function("body", [symbols], result)
-        self.inputs, self.outputs = np.zeros(symbols.numel()), np.zeros(result.numel())
-        self.run: Callable[[], Any]
-        if compiled := _compile([function], _CALL, _FLAGS):
-            self.run = partial(compiled, _address(self.inputs), _address(self.outputs))
-        else:
-            self._buffer, self.run = _bind(function, [self.inputs], self.outputs)
+_FLAGS = ("-O3", "-fvisibility=hidden", "-fno-trapping-math")
+# These make fmin and fmax single instructions, as sweeps are given finite numbers only, and keep
+# a single lane's state in plain registers.
+_SWEEP_FLAGS = (*_FLAGS, "-ffinite-math-only", "-fno-signed-zeros", "-fno-tree-slp-vectorize")
 
 
 class Recurrence(NamedTuple):
@@ -84,83 +85,116 @@ class Recurrence(NamedTuple):
     """In a single lane, the next state where `index` is negative. It cannot depend on `entry`."""
 
 
-class Sweep:
-    """Runs a recurrence along rows of numbers, looking up an entry of `table` at each.
+class _Kernel:
+    """A recurrence with its table, as C or as a CasADi function."""
 
-    With several `lanes` it runs that many side by side, which the compiler turns into vector
-    instructions. `shared` and the states then have a last axis for the lane, and the index must be
-    the same in every lane.
-    """
-
-    def __init__(self, recurrence: Recurrence, table: Array, lanes: int = 1) -> None:
+    def __init__(self, recurrence: Recurrence, table: Array) -> None:
         state, row, shared, entry, index, result, shortcut = recurrence
         choice = ca.vertcat(index, state if shortcut is None else shortcut)
         self._choose = _function("choose", [state, row, shared], choice)
         self._body = _function("body", [state, row, shared, entry], result)
-        self._table, self._lanes = np.array(table, dtype=float, order="C"), lanes
-        self._shape = (state.numel(), lanes) if lanes > 1 else (state.numel(),)
-        sizes = zip(("STATE", "ROW", "SHARED", "ENTRY"), recurrence, strict=False)
-        macros = {name: x.numel() for name, x in sizes}
-        macros |= {"LANES": lanes, "ENTRIES": len(table), "UNROLL": '_Pragma("GCC unroll 64")'}
-        loop = "".join(f"#define {name} {x}\n" for name, x in macros.items()) + _SWEEP
-        self._run = _compile([self._choose, self._body], loop, _SWEEP_FLAGS)
-        self._unrolled = lru_cache(16)(lambda count: self._step.mapaccum(count))
+        self.table = np.array(table, dtype=float, order="C")
+        symbols = {"STATE": state, "ROW": row, "SHARED": shared, "ENTRY": entry}
+        self._sizes = {name: x.numel() for name, x in symbols.items()} | {"ENTRIES": len(table)}
 
-    def __call__(self, first: Any, rows: Array, shared: Array) -> Array:
-        """The state after each of the rows, from the state `first`."""
-        rows, states = np.ascontiguousarray(rows), np.empty((len(rows) + 1, *self._shape))
-        states[0] = first
-        if self._run:
-            self._run(len(rows), *map(_address, (rows, shared, self._table, states)))
-        elif self._lanes == 1:
-            states[1:] = self._interpret(states[0], rows, shared)
-        else:
-            for lane in range(self._lanes):
-                states[1:, :, lane] = self._interpret(states[0, :, lane], rows, shared[:, lane])
-        return states[1:]
+    def compiled(self, loop: str, flags: tuple[str, ...], **macros: int) -> Any:
+        """The function `run` of the C code `loop`, or None without a compiler."""
+        functions, macros = (self._choose, self._body), self._sizes | macros
+        loop = "".join(f"#define {name} ({x})\n" for name, x in macros.items()) + loop
 
-    def _interpret(self, first: Array, rows: Array, shared: Array) -> Array:
-        states = np.empty((len(rows), len(first)))
-        inputs = [first.copy(), rows, np.tile(shared, len(rows))]
-        _buffer, run = _bind(self._unrolled(len(rows)), inputs, states)
-        run()
-        return states
+        def source() -> str:
+            generator = ca.CodeGenerator("online", {"with_export": False})
+            for function in functions:
+                generator.add(function)
+            return _PREAMBLE + generator.dump() + loop
+
+        content = "".join([*(f.serialize() for f in functions), ca.__version__, _PREAMBLE, loop])
+        library = load_library(content, source, flags)
+        return library and library.run
 
     @cached_property
-    def _step(self) -> ca.Function:
-        """What the C loop's body does. An interpolant is how CasADi reads a table in place."""
-        grid, options = [np.arange(len(self._table))], {"lookup_mode": ["exact"]}
-        table = ca.interpolant("table", "linear", grid, self._table.ravel(), options)
+    def interpreted(self) -> ca.Function:
+        """One step. An interpolant is how CasADi reads a table in place."""
+        grid, options = [np.arange(len(self.table))], {"lookup_mode": ["exact"]}
+        table = ca.interpolant("table", "linear", grid, self.table.ravel(), options)
         inputs = self._choose.mx_in()
         choice = self._choose(*inputs)
         result = self._body(*inputs, table(ca.fmax(choice[0], 0)))
         return ca.Function("step", inputs, [ca.if_else(choice[0] < 0, choice[1:], result)])
 
 
+class Stepper:
+    """`run()` takes the array `state` one step on, for the array `row`. It allocates nothing."""
+
+    def __init__(self, recurrence: Recurrence, table: Array, shared: Array) -> None:
+        kernel, sizes = (
+            _Kernel(recurrence, table),
+            [recurrence.row.numel(), recurrence.state.numel()],
+        )
+        # Each argument of a call costs time, so there is one for everything.
+        memory = np.concatenate([np.zeros(sum(sizes)), shared, table.ravel()])
+        self.row, self.state, _ = np.split(memory, np.cumsum(sizes))
+        self.run: Callable[[], Any] = self._interpret
+        if compiled := kernel.compiled(_STEP, _FLAGS):
+            self.run = partial(compiled, address(memory))
+        else:
+            self._function, self._shared = kernel.interpreted, shared
+
+    def _interpret(self) -> None:
+        inputs = self.state.copy(), self.row, self._shared
+        _evaluate(self._function, inputs, self.state)
+
+
+class Sweep:
+    """Runs a recurrence along rows of numbers, looking up an entry of `table` at each.
+
+    With several `lanes` it runs that many side by side, which the compiler turns into vector
+    instructions. `shared` and the states then have a last axis for the lane, and the index must be
+    the same in every lane. With `backwards` it starts at the last row.
+    """
+
+    def __init__(
+        self, recurrence: Recurrence, table: Array, lanes: int = 1, backwards: bool = False
+    ) -> None:
+        kernel, size = _Kernel(recurrence, table), recurrence.state.numel()
+        self._lanes, self._shape = lanes, (size, lanes) if lanes > 1 else (size,)
+        self._direction = -1 if backwards else 1
+        run = kernel.compiled(_SWEEP, _SWEEP_FLAGS, LANES=lanes, DIRECTION=self._direction)
+        self._run = run and partial(run, address(kernel.table))
+        self._unrolled = lru_cache(16)(lambda count: kernel.interpreted.mapaccum(count))
+
+    def __call__(self, first: Any, rows: Array, shared: Array) -> Array:
+        """The state after each of the rows, from the state `first`."""
+        rows, states = np.ascontiguousarray(rows), np.empty((len(rows) + 1, *self._shape))
+        states[0] = first
+        if self._run:
+            self._run(len(rows), address(rows), address(shared), address(states))
+        elif self._lanes == 1:
+            states[1:] = self._interpret(states[0], rows, shared)
+        else:
+            for lane in range(self._lanes):
+                states[1:, :, lane] = self._interpret(states[0, :, lane], rows, shared[:, lane])
+        return states[1:] if self._direction > 0 else states[:0:-1]
+
+    def _interpret(self, first: Array, rows: Array, shared: Array) -> Array:
+        states = np.empty((len(rows), len(first)))
+        inputs = first.copy(), rows[:: self._direction].copy(), np.tile(shared, len(rows))
+        _evaluate(self._unrolled(len(rows)), inputs, states)
+        return states
+
+
+def address(values: Any) -> Any:
+    """Several times faster than `values.ctypes`, and it refuses an array with gaps."""
+    return ctypes.byref(ctypes.c_char.from_buffer(values))
+
+
 def _function(name: str, inputs: list[Expr], result: Expr) -> ca.Function:
     return ca.Function(name, inputs, [ca.cse(ca.densify(result))])
 
 
-def _compile(functions: list[ca.Function], loop: str, flags: tuple[str, ...]) -> Any:
-    def source() -> str:
-        generator = ca.CodeGenerator("online", {"with_export": False})
-        for function in functions:
-            generator.add(function)
-        return _SHORTCUTS + generator.dump() + loop
-
-    content = "".join([*(f.serialize() for f in functions), ca.__version__, _SHORTCUTS, loop])
-    library = load_library(content, source, flags)
-    return library and library.run
-
-
-def _bind(function: ca.Function, inputs: list[Array], output: Array) -> tuple[Any, Any]:
+def _evaluate(function: ca.Function, inputs: tuple[Array, ...], output: Array) -> None:
     buffer, run = function.buffer()
     for index, values in enumerate(inputs):
         buffer.set_arg(index, values.reshape(-1).data)
     buffer.set_res(0, output.reshape(-1).data)
-    return buffer, run
-
-
-def _address(values: Any) -> Any:
-    """Several times faster than `values.ctypes`, and it refuses an array with gaps."""
-    return ctypes.byref(ctypes.c_char.from_buffer(values))
+    run()

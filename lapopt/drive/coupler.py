@@ -3,14 +3,14 @@
 import cmath
 import math
 import struct
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
 
 from lapopt.arrays import Expr
-from lapopt.drive.compiled import Call
+from lapopt.drive.compiled import Recurrence, Stepper
 from lapopt.drive.curves import differentiated, hermite, horner, running_integral
 from lapopt.drive.line import Line
 from lapopt.errors import InputError
@@ -74,9 +74,28 @@ class SpatialState(NamedTuple):
         return self[-6:]
 
 
-# The kernel's input: a PlanarState, the guess and the knot, then the lap's pose, body and piece.
-_WRITE, _READ = struct.Struct("10d"), struct.Struct(f"{len(SpatialState._fields)}d")
-_LAP, _BODY, _PIECE = slice(10, 13), slice(13, 19), slice(19, None)
+class _Unrolled(NamedTuple):
+    """The unrolled line as a whole."""
+
+    step: Expr
+    pieces: Expr
+    closed: Expr
+    lap_chord: Expr
+    lap_bearing: Expr
+    """With `lap_chord`, where the first lap ends."""
+    lap_turn: Expr
+    half_turn: Expr
+    """Half of `lap_turn`, less whole turns."""
+
+    def lap_pose(self, lap: Expr) -> tuple[Expr, Expr, Expr]:
+        """The start of a lap, from a geometric series in closed form, so that nothing drifts."""
+        chord = self.lap_chord * ca.sin(lap * self.half_turn) / ca.sin(self.half_turn)
+        bearing = self.lap_bearing + (lap - 1) * self.half_turn
+        return chord * ca.cos(bearing), chord * ca.sin(bearing), lap * self.lap_turn
+
+
+# After the SpatialState, the kernel remembers where it last found the car and where to look next.
+_LAST, _GUESS, _FOUND = range(len(SpatialState._fields), len(SpatialState._fields) + 3)
 _TERMS, _CHANNELS = 4, 15
 # A piece of the line also serves this share of its length beyond either end.
 _OVERLAP = 0.25
@@ -91,94 +110,102 @@ class RoadCoupler:
     """
 
     def __init__(self, line: Line, body: Body, distance: float = 0.0) -> None:
-        self.line, self._step, self._count = line, line.step, len(line.distance) - 1
+        self.line, count = line, len(line.distance) - 1
         heading = running_integral(line.step, line.rate[:, 2], line.rate_change[:, 2])
         tangent = np.exp(1j * heading)
         point = running_integral(line.step, tangent, 1j * line.rate[:, 2] * tangent)
-        self._unrolled = hermite(
+        self._curve = hermite(
             line.distance,
             np.column_stack([point.real, point.imag, heading]),
             np.column_stack([tangent.real, tangent.imag, line.rate[:, 2]]),
         )
-        terms = np.dstack([self._unrolled.coefficients, line.shape.coefficients])[:_TERMS]
-        self._pieces = list(np.moveaxis(terms, 0, -1).reshape(self._count, -1))
-        self._lap_shift, self._lap_turn = complex(point[-1]), float(heading[-1])
-        self._call = Call(*_kernel())
-        self._call.inputs[_BODY] = body.mass, *body.inertia, body.cg_height, line.step
-        self._piece, self._inputs, self._outputs = (
-            self._call.inputs[_PIECE],
-            self._call.inputs.data,
-            self._call.outputs.data,
-        )
-        self._distance, self._advance, self._lap = distance, 0.0, 0
+        terms = np.dstack([self._curve.coefficients, line.shape.coefficients])[:_TERMS]
+        half_turn = math.remainder(heading[-1], math.tau) / 2 or 1e-30
+        lap = *cmath.polar(point[-1]), float(heading[-1]), half_turn
+        self._unrolled = _Unrolled(line.step, count, line.closed, *lap)
+        shared = np.array([body.mass, *body.inertia, body.cg_height, *self._unrolled])
+        stepper = Stepper(_recurrence(), np.moveaxis(terms, 0, -1).reshape(count, -1), shared)
+        stepper.state[[_LAST, _GUESS]] = distance
+        # A step takes a microsecond, so every look-up that can be is made here.
+        self._run, self._state = stepper.run, stepper.state.data
+        self._write = partial(struct.Struct(f"{len(stepper.row)}d").pack_into, stepper.row.data, 0)
+        self._read = partial(struct.Struct(f"{_LAST}d").unpack, self._state[:_LAST])
 
     def plane_pose(self, distance: float, offset: float = 0.0) -> tuple[float, float, float]:
         """Where to put the planar car, as (x, y, heading), for it to be there on the road."""
         lap = math.floor(distance / self.line.length) if self.line.closed else 0
-        x, y, heading = self._unrolled(distance - lap * self.line.length)[0].tolist()
-        shift, turn = self._lap_pose(lap)
-        point = shift + cmath.rect(1, turn) * (complex(x, y) + 1j * cmath.rect(offset, heading))
-        return point.real, point.imag, heading + turn
+        x, y, heading = self._curve(distance - lap * self.line.length)[0].tolist()
+        lap_x, lap_y, turn = self._unrolled.lap_pose(float(lap))
+        point = cmath.rect(1, turn) * (complex(x, y) + 1j * cmath.rect(offset, heading))
+        return lap_x + point.real, lap_y + point.imag, heading + turn
 
     def step(self, state: PlanarState) -> SpatialState:
         """The car's 3D motion and the road's load. Raises InputError if it is not by the road."""
-        step, guess = self._step, self._distance + self._advance
+        self._write(*state)
+        self._run()
+        if not self._state[_FOUND]:
+            self._search(state)
+        return tuple.__new__(SpatialState, self._read())
+
+    def _search(self, state: PlanarState) -> None:
+        """Each run tries the piece of the line that the one before pointed to."""
         for _ in range(_MOST_PIECES_TRIED):
-            index = int(guess // step)
-            lap, piece = divmod(index, self._count)
-            past_an_end = lap and not self.line.closed
-            if past_an_end:
-                index = piece = 0 if lap < 0 else self._count - 1
-            elif lap != self._lap:
-                self._enter(lap)
-            self._piece[:] = self._pieces[piece]
-            _WRITE.pack_into(self._inputs, 0, *state, guess, index * step)
-            self._call.run()
-            result = tuple.__new__(SpatialState, _READ.unpack(self._outputs))
-            found = result[0]
-            if -_OVERLAP <= found / step - index <= 1 + _OVERLAP or (
-                past_an_end and (found < 0 or found > self.line.length)
-            ):
-                self._distance, self._advance = found, found - self._distance
-                return result
-            if not math.isfinite(guess := found):
-                break
+            self._run()
+            if self._state[_FOUND]:
+                return
+        self._state[_GUESS] = self._state[_LAST]
         raise InputError(f"the planar car at ({state[0]:g}, {state[1]:g}) is not by the road")
-
-    def _enter(self, lap: int) -> None:
-        shift, turn = self._lap_pose(lap)
-        self._lap, self._call.inputs[_LAP] = lap, (shift.real, shift.imag, turn)
-
-    def _lap_pose(self, lap: int) -> tuple[complex, float]:
-        """The start of a lap, from a geometric series in closed form, so that nothing drifts."""
-        half = math.remainder(self._lap_turn, math.tau) / 2
-        size = math.sin(lap * half) / math.sin(half) if half else lap
-        return self._lap_shift * cmath.rect(size, (lap - 1) * half), lap * self._lap_turn
 
 
 @cache
-def _kernel() -> tuple[Expr, Expr]:
-    symbols = ca.SX.sym("inputs", _PIECE.start + _TERMS * _CHANNELS)
-    x, y, heading, *motion, guess, knot = symbols[: _LAP.start].elements()
-    lap_x, lap_y, lap_turn = symbols[_LAP].elements()
-    mass, roll, pitch, yaw, height, step = symbols[_BODY].elements()
-    terms = ca.reshape(symbols[_PIECE], _TERMS, _CHANNELS)
-    cos, sin, dx, dy = ca.cos(lap_turn), ca.sin(lap_turn), x - lap_x, y - lap_y
-    point = ca.vertcat(cos * dx + sin * dy, cos * dy - sin * dx)
-    along, beyond, offset = _project(terms, point, guess - knot, step)
+def _recurrence() -> Recurrence:
+    state, row = ca.SX.sym("state", _FOUND + 1), ca.SX.sym("planar", len(PlanarState._fields))
+    shared, terms = (
+        ca.SX.sym("shared", 5 + len(_Unrolled._fields)),
+        ca.SX.sym("piece", _TERMS, _CHANNELS),
+    )
+    mass, roll, pitch, yaw, height, *whole = shared.elements()
+    line, last, guess = _Unrolled(*whole), state[_LAST], state[_GUESS]
+    node = ca.floor(guess / line.step)
+    lap = line.closed * ca.floor(node / line.pieces)
+    piece = ca.fmin(ca.fmax(node - lap * line.pieces, 0), line.pieces - 1)
+    knot = (lap * line.pieces + piece) * line.step
+    car = _in_lap(PlanarState(*row.elements()), *line.lap_pose(lap))
+    spatial = _on_piece(terms, car, Body(mass, (roll, pitch, yaw), height), guess - knot, line.step)
 
+    distance, share = knot + spatial[0], spatial[0] / line.step
+    # The first and the last piece of an open line go straight on.
+    low = ca.if_else(line.closed + piece > 0, -_OVERLAP, -ca.inf)
+    high = ca.if_else(line.closed + line.pieces - 1 > piece, 1 + _OVERLAP, ca.inf)
+    found = ca.logic_and(low < share, share < high)
+    memory = ca.if_else(
+        found, ca.vertcat(distance, 2 * distance - last), ca.vertcat(last, distance)
+    )
+    result = ca.vertcat(distance, spatial[1:], memory, found)
+    return Recurrence(state, row, shared, ca.vec(terms), piece, result)
+
+
+def _in_lap(car: PlanarState, x: Expr, y: Expr, turn: Expr) -> PlanarState:
+    """The car as seen from a lap's start."""
+    cos, sin, dx, dy = ca.cos(turn), ca.sin(turn), car.x - x, car.y - y
+    return car._replace(x=cos * dx + sin * dy, y=cos * dy - sin * dx, heading=car.heading - turn)
+
+
+def _on_piece(terms: Expr, car: PlanarState, body: Body, guess: Expr, step: Expr) -> Expr:
+    """A `SpatialState` whose distance counts from the piece's start, as `guess` does."""
+    along, beyond, offset = _project(terms, ca.vertcat(car.x, car.y), guess, step)
     direction, position, e_x, e_y, rate = ca.vertsplit(
         horner(terms[:, 2:], along), [0, 1, 4, 7, 10, 13]
     )
-    relative, e_z = ca.remainder(heading - lap_turn - direction, math.tau), ca.cross(e_x, e_y)
+    relative, e_z = ca.remainder(car.heading - direction, math.tau), ca.cross(e_x, e_y)
     e_z /= ca.norm_2(e_z)
     frame = RoadFrame(
         rate, horner(differentiated(terms[:, 12:]), along), ca.vertcat(e_x[2], e_y[2], e_z[2])
     )
-    body = Body(mass, (roll, pitch, yaw), height)
-    result = couple(frame, PlanarMotion(offset, relative, *motion), body, G)
-    return symbols, ca.vertcat(
-        knot + along + beyond,
+    motion = PlanarMotion(offset, relative, car.vx, car.vy, car.yaw_rate, car.ax, car.ay)
+    result = couple(frame, motion, body, G)
+    return ca.vertcat(
+        along + beyond,
         offset,
         relative,
         position + beyond * e_x + offset * e_y,

@@ -58,14 +58,13 @@ class Limits(NamedTuple):
         """The longitudinal limits of the tyres, and of the brakes or the engine."""
         return (self.braking, self.brakes) if braking else (self.traction, self.engine)
 
-    def share_left(self, ay: Expr, linear: Expr = 0) -> Expr:
-        """The share of the longitudinal grip that cornering leaves: (1 − (|ãy|/Y)ᵖ)^(1/p).
+    def cornering(self, ay: Expr) -> Expr:
+        """The share of the lateral grip in use, up to 1."""
+        return ca.fmin(ca.fabs(ay) / self.lateral, 1)
 
-        Where `linear` is 1 it is that for p = 1, which is never more and takes no time.
-        """
-        used = ca.fmin(ca.fabs(ay) / self.lateral, 1)
-        curved = ca.if_else(linear, 0, used)
-        return (1 - curved**self.exponent) ** (1 / self.exponent) - (used - curved)
+    def share_left(self, ay: Expr) -> Expr:
+        """The share of the longitudinal grip that cornering leaves: (1 − (|ãy|/Y)ᵖ)^(1/p)."""
+        return (1 - self.cornering(ay) ** self.exponent) ** (1 / self.exponent)
 
     def usage(self, ax: Expr, ay: Expr, rough: bool = False) -> tuple[Expr, Expr]:
         """That of the tyres, and that of the engine or the brakes: at most 1 inside the envelope.

@@ -132,16 +132,16 @@ class Line:
         """The world's vertical in the frame."""
         return self.axes[:, :, 2]
 
-    def nodes(self, index: Array) -> Array:
+    def nodes(self, index: ArrayLike) -> Array:
         """Node numbers of any size as rows: a circuit repeats, and an open line holds its ends."""
         last = len(self.distance) - 1
-        return index % last if self.closed else np.clip(index, 0, last)
+        return np.remainder(index, last) if self.closed else np.clip(index, 0, last)
 
-    def window(self, distance: float, horizon: float) -> Array:
+    def window(self, distance: float, horizon: float) -> range:
         """Two or more node numbers, from the last one not after `distance` to the horizon."""
         first, count = math.floor(distance / self.step + 1e-6), round(horizon / self.step)
         count = count if self.closed else min(count, len(self.distance) - 1 - first)
-        return np.arange(first, first + max(count, 1) + 1)
+        return range(first, first + max(count, 1) + 1)
 
     def nearest(self, distance: float) -> int:
         """The row of the node that is nearest to a distance."""

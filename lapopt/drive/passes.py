@@ -14,6 +14,7 @@ from lapopt.drive.limits import GRID_SIZE, PATCH_SIZE, Limits, patch_index
 class Node(NamedTuple):
     """A row of every recurrence."""
 
+    distance: Expr
     curvature: Expr
     crest: Expr
     """Ωy."""
@@ -24,10 +25,8 @@ class Node(NamedTuple):
     grip: Expr
     most: Expr
     """The u that may not be passed here."""
-    step: Expr
-    """The distance from the row before."""
     next_most: Expr
-    """That of the row after, in a backward sweep."""
+    """That of the next row in the direction of the sweep."""
 
     def lateral(self, u: Expr) -> Expr:
         return self.curvature * u + self.lean
@@ -40,17 +39,21 @@ class Node(NamedTuple):
 
 
 class State(NamedTuple):
-    """A sweep starts with a row of no length, which needs only `u`."""
+    """A sweep starts at the distance of its first row, and needs only `u` there."""
 
     u: Expr
+    distance: Expr
     rate: Expr = 0.0
     """A = ½ du/ds, in the direction of the sweep."""
     drag: Expr = 0.0
     tyres: Expr = 0.0
     """The longitudinal limit at a grip of 1."""
 
+    def step(self, node: Node) -> Expr:
+        return ca.fabs(node.distance - self.distance)
+
     def extrapolated(self, node: Node) -> Expr:
-        return self.u + 2 * node.step * self.rate
+        return self.u + 2 * self.step(node) * self.rate
 
 
 LimitsAt = Callable[[Expr], Limits]
@@ -65,7 +68,7 @@ def grip_needed() -> Recurrence:
     def needed(_: State, node: Node, limits_at: LimitsAt) -> State:
         # The floor makes a crest count on a straight too.
         lateral = ca.fmax(ca.fabs(node.lateral(node.most)), 1e-3)
-        return State(lateral / limits_at(node.most).lateral / _INSIDE)
+        return State(lateral / limits_at(node.most).lateral / _INSIDE, node.distance)
 
     return _recurrence(needed, lambda _, node: node.most)
 
@@ -84,11 +87,15 @@ def fastest(braking: bool) -> Recurrence:
         def available(u: Expr) -> Expr:
             limits, lateral = limits_at(u), node.lateral(u)
             tyres, pedal = limits.along(braking)
-            # The exact curve does not matter where the pedal is the limit anyway.
-            idle = tyres * limits.share_left(lateral, 1) > pedal
-            return _rate(limits, node, limits.share_left(lateral, idle), braking)
+            # Where the pedal limits even for an exponent of 1, the compiled code skips the powers.
+            idle = tyres * (1 - limits.cornering(lateral)) > pedal
+            pull = ca.if_else(
+                idle, _PEDAL_INSIDE * pedal, _pull(limits, limits.share_left(lateral), braking)
+            )
+            return pull + sign * (limits.drag + node.climb)
 
-        step, base = node.step, state.u + node.step * state.rate
+        step = state.step(node)
+        base = state.u + step * state.rate
         coasting = base + step * sign * (state.drag + node.climb)
         low, high = (
             node.clipped(coasting + step * k * node.grip * state.tyres) for k in (-0.02, 1.1)
@@ -99,22 +106,23 @@ def fastest(braking: bool) -> Recurrence:
         reached = ca.fmin(ca.fmax(low + share * width, 0), high)
         limits = limits_at(high)
         tyres = limits.along(braking)[0] / node.grip
-        return State(reached, at_low + change * ca.fmin(ca.fmax(share, 0), 1), limits.drag, tyres)
+        rate = at_low + change * ca.fmin(ca.fmax(share, 0), 1)
+        return State(reached, node.distance, rate, limits.drag, tyres)
 
     full = _recurrence(reach, lambda state, node: node.clipped(state.extrapolated(node)))
-    return _skipping(full) if braking else full
+    return _skipping(full, braking)
 
 
-def _skipping(backward: Recurrence) -> Recurrence:
-    """Most of a lap needs no brakes, and so no look at the envelope."""
-    state, node = State(*backward.state.elements()), Node(*backward.row.elements())
-    # The last row before the brakes are needed is worked out in full, for its rate.
-    spare = ca.fmin(state.u - node.most, node.most - node.next_most) + 2.1 * node.step * ca.fmin(
-        node.climb, 0
-    )
-    rolls = ca.logic_and(spare >= 0, node.step > 0)
-    shortcut = ca.vertcat(*State(node.most, node.climb, 0, state.tyres))
-    return backward._replace(index=ca.if_else(rolls, -1, backward.index), shortcut=shortcut)
+def _skipping(full: Recurrence, braking: bool) -> Recurrence:
+    """Where coasting is enough to stay at `most`, the envelope needs no look."""
+    state, node = State(*full.state.elements()), Node(*full.row.elements())
+    # The drag is that of the last full step. Leaving it out is safe where it helps.
+    coasting = node.climb if braking else -node.climb - state.drag
+    # The last row of such a stretch is worked out in full, for its rate.
+    step, falls = state.step(node), ca.fmin(state.u - node.most, node.most - node.next_most)
+    rolls = ca.logic_and(falls + 2.1 * step * ca.fmin(coasting, 0) >= 0, step > 0)
+    after = State(node.most, node.distance, coasting, 0 if braking else state.drag, state.tyres)
+    return full._replace(index=ca.if_else(rolls, -1, full.index), shortcut=ca.vertcat(*after))
 
 
 @cache
@@ -127,17 +135,17 @@ def slowest() -> Recurrence:
     def brake(state: State, node: Node, limits_at: LimitsAt) -> State:
         limits, lateral = limits_at(expected(state, node)), node.lateral(expected(state, node))
         share = ca.fmax(limits.share_left(lateral), ca.fabs(lateral) > limits.lateral)
-        rate = -_rate(limits, node, share, braking=True)
-        return State(ca.fmax(state.u + node.step * (state.rate + rate), 0), rate)
+        rate = -_pull(limits, share, braking=True) - limits.drag - node.climb
+        reached = ca.fmax(state.u + state.step(node) * (state.rate + rate), 0)
+        return State(reached, node.distance, rate)
 
     return _recurrence(brake, expected)
 
 
-def _rate(limits: Limits, node: Node, share: Expr, braking: bool) -> Expr:
-    """The acceleration, or the deceleration, with this share of the longitudinal grip."""
-    (tyres, pedal), resistance = limits.along(braking), limits.drag + node.climb
-    pull = ca.fmin(share * (_INSIDE * tyres), _PEDAL_INSIDE * pedal)
-    return pull + resistance if braking else pull - resistance
+def _pull(limits: Limits, share: Expr, braking: bool) -> Expr:
+    """What the tyres give with this share of their longitudinal grip, m/s²."""
+    tyres, pedal = limits.along(braking)
+    return ca.fmin(share * (_INSIDE * tyres), _PEDAL_INSIDE * pedal)
 
 
 def _recurrence(

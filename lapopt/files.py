@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from lapopt.disk import flush, flush_names
 from lapopt.errors import InputError, OccupiedError, suggest
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -30,10 +31,16 @@ def read_text(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def refuse_existing(path: PathLike, overwrite: bool = False) -> None:
-    """Raise InputError if writing to `path` would replace something. An empty folder is free."""
+    """Raise InputError if writing to `path` would replace something. An empty folder is free.
+
+    `overwrite` only ever frees a file.
+    """
     target = Path(path)
-    occupied = any(target.iterdir()) if target.is_dir() else target.exists()
-    if occupied and not overwrite:
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise InputError("this is a device or a pipe, and a file is needed", path)
+    if target.is_dir() and any(target.iterdir()):
+        raise OccupiedError("this is a folder that holds files; choose another name", path)
+    if target.is_file() and not overwrite:
         raise OccupiedError("already exists; choose another name or ask for --overwrite", path)
 
 
@@ -41,7 +48,7 @@ def refuse_existing(path: PathLike, overwrite: bool = False) -> None:
 def atomic_path(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that becomes `path` if the block succeeds.
 
-    The block may create a file or a folder there. `overwrite` only ever replaces a file.
+    The block may create a file or a folder there. That is on the disk before it takes the name.
     """
     target = Path(path).resolve()
     refuse_existing(path, overwrite)
@@ -49,10 +56,12 @@ def atomic_path(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
+        flush(temporary)
         refuse_existing(path, overwrite)
         if temporary.is_dir() and target.is_dir():
             target.rmdir()
         temporary.replace(target)
+        flush_names([target.parent])
     except OSError as error:
         # Another process may have taken the name since the last look.
         refuse_existing(path, overwrite)

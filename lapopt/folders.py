@@ -9,10 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lapopt.disk import flush, flush_names
 from lapopt.errors import InputError, OccupiedError
 from lapopt.files import PathLike, atomic_path, cannot_write, refuse_existing
 
 RESULTS = "results"
+# Users give their own inputs these names of a run's files. Only beside a lap are they ours.
+_RUN_INPUTS, _RUN_OUTPUTS = (
+    ("problem.toml", "track.npz", "vehicle.fmu"),
+    ("lap.npz", "summary.json"),
+)
 
 
 def refuse_unwritable(folder: PathLike) -> None:
@@ -48,6 +54,7 @@ def atomic_files(folder: PathLike, names: Sequence[str], overwrite: bool = False
     try:
         with tempfile.TemporaryDirectory(dir=target, prefix=".", suffix=".part") as name:
             yield Path(name)
+            flush(Path(name))
             with _consistent(target, names):
                 _refuse_taken(target, names, overwrite)
                 _exchange(Path(name), target, names)
@@ -77,10 +84,17 @@ def save_fresh(save: Callable[[Path], Path], *words: str, parent: PathLike = RES
 
 
 def _refuse_taken(folder: Path, names: Sequence[str], overwrite: bool) -> None:
-    for name in reversed(names):
-        if (folder / name).is_dir():
-            raise InputError("this is a folder, and a file must be written here", folder / name)
-        refuse_existing(folder / name, overwrite)
+    for path in (folder / name for name in reversed(names)):
+        if path.is_dir():
+            raise InputError("this is a folder, and a file must be written here", path)
+        if _is_users_input(path):
+            raise OccupiedError("a run would replace this input; choose another folder", path)
+        refuse_existing(path, overwrite)
+
+
+def _is_users_input(path: Path) -> bool:
+    is_of_run = any(path.with_name(name).exists() for name in _RUN_OUTPUTS)
+    return path.name in _RUN_INPUTS and path.exists() and not is_of_run
 
 
 @contextmanager
@@ -107,11 +121,14 @@ def _exchange(scratch: Path, folder: Path, names: Sequence[str]) -> None:
             (folder / name).replace(backup / name)
         else:
             (backup / f"{name}.absent").touch()
+    flush_names(_parents(backup, names) | _parents(folder, names))
     for name in names:
         if (scratch / name).exists():
             (folder / name).parent.mkdir(exist_ok=True)
             (scratch / name).replace(folder / name)
+    flush_names(_parents(folder, names))
     backup.replace(scratch / backup.name)
+    flush_names([folder])
 
 
 def _roll_back(folder: Path, names: Sequence[str]) -> None:
@@ -122,7 +139,12 @@ def _roll_back(folder: Path, names: Sequence[str]) -> None:
             (folder / name).unlink(missing_ok=True)
     for name in kept:
         (backup / name).replace(folder / name)
+    flush_names(_parents(folder, kept))
     shutil.rmtree(backup, ignore_errors=True)
+
+
+def _parents(folder: Path, names: Sequence[str]) -> set[Path]:
+    return {(folder / name).parent for name in names}
 
 
 def _backup(folder: Path, names: Sequence[str]) -> Path:

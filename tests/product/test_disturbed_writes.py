@@ -1,5 +1,6 @@
 """A full disk, a kill, a second process and a damaged cache lose and corrupt nothing."""
 
+import errno
 import itertools
 import json
 import os
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 
 import lapopt
 from lapopt.errors import OccupiedError
+from lapopt.files import atomic_path
 from lapopt.folders import atomic_files, recover_files, save_fresh
 from lapopt.native.compiler import cached_library, compilers, load_library
 from lapopt.track.cache import cached
@@ -164,6 +166,65 @@ def test_a_run_that_is_killed_while_it_is_replaced_still_opens(tmp_path):
     assert not (run / "summary.json").exists()
     assert lapopt.load_lap(run).time == lapopt.load_lap(RUN).time
     assert visible(run) == contents(RUN)
+
+
+@contextmanager
+def power_cut_watch(root):
+    """Yield the files that took a visible name in `root` before their content was on the disk."""
+    synced, early, rename, fsync = set(), [], os.replace, os.fsync
+
+    def watched(source, target):
+        if not any(part.startswith(".") for part in Path(target).relative_to(root).parts):
+            moved = [Path(source), *Path(source).rglob("*")]
+            early.extend(x for x in moved if x.is_file() and state(x.stat()) not in synced)
+        rename(source, target)
+
+    def state(status):
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda file: synced.add(state(os.fstat(file))) or fsync(file))
+        patch.setattr(os, "replace", watched)
+        yield early
+    assert synced
+
+
+def test_nothing_takes_its_name_before_it_is_on_the_disk(lap, tmp_path):
+    with power_cut_watch(tmp_path) as early:
+        for _ in range(2):
+            lap.save(tmp_path / "run", overwrite=True)
+            lap.export(tmp_path / "line.csv", overwrite=True)
+            lap.track.save(tmp_path / "track.npz", overwrite=True)
+        lapopt.sweep(RUN, vary={"margin": [0.1]}, out=tmp_path / "sweep")
+    assert early == []
+
+
+@pytest.mark.parametrize(("code", "expected"), [(errno.ENOSPC, OLD), (errno.EINVAL, NEW)])
+def test_a_failed_flush_keeps_the_old_files_unless_the_system_has_none(
+    tmp_path, monkeypatch, code, expected
+):
+    def fail(_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with suppress(lapopt.InputError):
+        write(fill(tmp_path, OLD))
+    assert contents(tmp_path) == {**expected, "notes": b"mine"}
+
+
+@pytest.mark.parametrize("name", ["problem.toml", "track.npz", "vehicle.fmu"])
+def test_overwriting_never_takes_a_users_input_for_an_earlier_run(lap, tmp_path, name):
+    with pytest.raises(lapopt.InputError, match="would replace this input"):
+        lap.save(fill(tmp_path, {name: b"mine"}), overwrite=True)
+    assert contents(tmp_path) == {name: b"mine"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="makes a named pipe")
+def test_a_pipe_is_never_replaced_by_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(lapopt.InputError, match="a pipe"), atomic_path(pipe, True) as scratch:
+        scratch.touch()
+    assert pipe.is_fifo()
 
 
 def at_once(job, count=4):

@@ -226,3 +226,17 @@ def test_a_lap_on_a_tyre_file_answers_to_the_grip_scale():
     slower = lapopt.solve(lap.problem, changes={"vehicle.tyres.grip_scale": 0.9}, guess=lap)
     # With grip as the only limit, the time would go as its inverse root.
     assert 1.03 < slower.time / lap.time < 0.9**-0.5 + 0.005
+
+
+def test_overrides_stay_when_a_setup_changes_the_file(tmp_path):
+    """Or a tyre that is scaled to asphalt would be compared with one that is not."""
+    other = tmp_path / "other.tir"
+    other.write_text(re.sub(r"PDY1 *=.*", "PDY1 = 2", TEXT), encoding="utf-8")
+
+    def on(file):
+        tyres = {"both": {"file": str(file), "overrides": {"LMUY": 0.6}}}
+        return lapopt.load_vehicle({"base": "gt3", "tyres": tyres})
+
+    stored = lapopt.load_vehicle(on(SLICK).to_table())
+    assert stored.changed({"tyres.both.file": str(other)}) == on(other) != stored
+    assert on(other).tyres.front.coefficients["lmuy"] == 0.6

@@ -26,10 +26,15 @@ class TirTyre(Tyre, FileBacked):
     side: Literal["left", "right"] = "left"
     coefficients: dict[str, float]
     overrides: dict[str, float] = Field(default_factory=dict)
+    overridden: dict[str, float] | None = None
+    """The overrides that are in `coefficients` already. Another file gets them too."""
 
     @classmethod
     def read(cls, key: str, path: Path, table: dict[str, Any]) -> dict[str, Any]:
-        return TirFile(path).tyre(_KNOWN)
+        tyre = TirFile(path).tyre(_KNOWN)
+        if isinstance(kept := table.get("overridden"), dict):
+            tyre["coefficients"] |= kept
+        return tyre
 
     @field_validator("coefficients", "overrides")
     @classmethod
@@ -42,10 +47,11 @@ class TirTyre(Tyre, FileBacked):
     @model_validator(mode="after")
     def _apply_overrides(self) -> Self:
         """Once, so that they cannot mask a later change of the same coefficient."""
-        if not self.overrides:
+        merged, asked = self.coefficients | self.overrides, (self.overridden or {}) | self.overrides
+        kept = {name: x for name, x in asked.items() if merged.get(name) == x} or None
+        if not self.overrides and kept == self.overridden:
             return self
-        merged = self.coefficients | self.overrides
-        return self.model_copy(update={"coefficients": merged, "overrides": {}})
+        return self.model_copy(update={"coefficients": merged, "overrides": {}, "overridden": kept})
 
     @model_validator(mode="after")
     def _gives_forces(self) -> Self:

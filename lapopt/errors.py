@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
+BACKSLASH_HINT = "write a path with / or in single quotes, since TOML reads \\ as an escape"
+
 
 class LapoptError(Exception):
     """Root of every failure that lapopt reports."""
@@ -24,7 +26,9 @@ class InputError(LapoptError):
         self.cause, self.file, self.place = cause, file, place
 
     def __str__(self) -> str:
-        return ": ".join(str(part) for part in (self.file, self.place, self.cause) if part)
+        text = ": ".join(str(part) for part in (self.file, self.place, self.cause) if part)
+        # TOML takes the backslash of "tyres\new.tir" for the start of a control character.
+        return text + (f"; {BACKSLASH_HINT}" if set(str(self.file)) & set("\b\t\n\f\r") else "")
 
 
 class OccupiedError(InputError):

@@ -82,7 +82,11 @@ def load_vehicle(source: VehicleSource, within: PathLike | None = None) -> Vehic
         return CustomVehicle(source)
     if isinstance(source, Mapping):
         return _from_table(dict(source), within, [])
-    return _from_file(source, within, []) if isinstance(source, str | os.PathLike) else source  # type: ignore[return-value]
+    if isinstance(source, str | os.PathLike):
+        return _from_file(source, within, [])
+    if not hasattr(source, "build"):
+        raise InputError("expected a name, a file or a table", within, "vehicle")
+    return source
 
 
 def load_tyre(
@@ -110,7 +114,7 @@ def load_tyre(
 
 
 def _loads(given: Sequence[float] | None, usual: float) -> tuple[float, ...]:
-    return tuple(given or (share * usual for share in (0.5, 1.0, 2.0)))
+    return tuple(() if given is None else given) or (usual / 2, usual, 2 * usual)
 
 
 def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -> Vehicle:
@@ -124,15 +128,15 @@ def _from_file(source: PathLike, within: PathLike | None, parents: list[Path]) -
                 if path.is_file()
                 else "no such vehicle file or name"
             )
-            raise InputError(f"{cause}. {suggest(str(source), names)}", source)
+            raise InputError(f"{cause}. {suggest(str(source), names)}", path)
         path = names[str(source).lower()]
-    return _from_table(
-        {"name": path.stem, **lower_keys(read_toml(path), path)}, path, [*parents, path.resolve()]
-    )
+    table = read_toml(path)
+    name = {} if "name" in lower_keys(table, path) else {"name": path.stem}
+    return _from_table(name | table, path, [*parents, path.resolve()])
 
 
-def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
-    table = lower_keys(table, file)
+def _from_table(given: dict[str, Any], file: PathLike | None, parents: list[Path]) -> Vehicle:
+    table = lower_keys(given, file)
     if "python_class" in table:
         cause = f"this run's model is the Python class {table['python_class']}"
         raise InputError(f"{cause}; solve it from its script", file, "vehicle")
@@ -142,9 +146,11 @@ def _from_table(table: dict[str, Any], file: PathLike | None, parents: list[Path
         return load_fmu(table, file)
     if "base" not in table:
         return validate(Car, _with_paths(table, file), file)
-    base = _from_file(str(table.pop("base")), file, parents)
+    base = _from_file(str(table["base"]), file, parents)
+    # The keys keep their case, since an FMU may have both `m` and `M`.
+    changes = {str(key): x for key, x in given.items() if str(key).lower() != "base"}
     with blaming(file):
-        return base.changed(flattened(_with_paths(table, file)))
+        return base.changed(flattened(_with_paths(changes, file)))
 
 
 def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, Any]:

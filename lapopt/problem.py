@@ -15,12 +15,11 @@ from lapopt.folders import recover_files
 from lapopt.garage import Vehicle, load_vehicle
 from lapopt.optimize.settings import Settings
 from lapopt.optimize.task import Task
-from lapopt.schema import Section, lower_keys, read_toml, validate, with_changes
+from lapopt.schema import Section, flattened, lower_keys, read_toml, validate, with_changes
 from lapopt.stored import RUN_FILES, refuse_newer
 from lapopt.track.load import load_track
 from lapopt.track.track import Track
 from lapopt.vehicle.car import Car
-from lapopt.vehicle.model import Model
 
 FORMAT_VERSION = 1
 _PARTS = ("track", "vehicle", "model")
@@ -69,9 +68,10 @@ class Problem:
         """The present value of a numeric key. Raises InputError if there is none."""
         settings = {k: x for k, x in self.settings if isinstance(x, float)}
         numbers = {f"vehicle.{k}": x for k, x in self.vehicle.numbers().items()} | settings
-        for known, value in numbers.items():
+        # An FMU may have both `m` and `M`.
+        for known in sorted(numbers, key=lambda known: known != key):
             if known.lower() == key.lower():
-                return value
+                return numbers[known]
         raise InputError(f"not a number of this problem. {suggest(key, numbers)}", place=key)
 
     def to_table(self, track_file: str) -> dict[str, Any]:
@@ -109,7 +109,14 @@ def problem_from_table(
     """The problem that the content of `file` states. Raises InputError."""
     table = lower_keys(table, file)
     refuse_newer(table.pop("format_version", 1), FORMAT_VERSION, file)
-    groups = _grouped(changes or {})
+    try:
+        return _problem(table, file, _grouped(changes or {}))
+    except InputError as error:
+        _blame_misplaced(error, table, file)
+        raise
+
+
+def _problem(table: dict[str, Any], file: Path | None, groups: dict[str, dict]) -> Problem:
     sources = {}
     for part in ("track", "vehicle"):
         # A path in the file counts from the file's folder, and one given here from the present one.
@@ -127,6 +134,16 @@ def problem_from_table(
     model = _model_name(groups["model"].get("", table.get("model")))
     track, track_table = _track(sources["track"][0], groups["track"], sources["track"][1])
     return Problem(track, vehicle, model, settings, track_table, _line(table, track, file))
+
+
+def _blame_misplaced(error: InputError, table: dict[str, Any], file: Path | None) -> None:
+    """In TOML, a key that is added at the end of a file joins the last table."""
+    for place in flattened(table):
+        tables, _, key = place.lower().rpartition(".")
+        is_astray = f"unknown key '{key}'" in error.cause or f"no {key} is given" in error.cause
+        if tables and is_astray and key in (*_PARTS, *Settings.model_fields):
+            cause = "this is a key of the problem; move it above the first [table]"
+            raise InputError(cause, file, place) from error
 
 
 class _Line(Section):
@@ -186,8 +203,6 @@ def _model_name(name: Any) -> str | None:
 
 
 def _vehicle(source: Any, file: Path | None, changes: dict[str, Any]) -> Vehicle:
-    if not (isinstance(source, str | os.PathLike | Mapping | Model) or hasattr(source, "build")):
-        raise InputError("expected a name, a file or a table", file, "vehicle")
     vehicle = load_vehicle(source, file)
     try:
         return vehicle.changed(changes) if changes else vehicle

@@ -89,6 +89,8 @@ def load_lap(run: PathLike | Lap) -> Lap:
 def _why_no_run(folder: Path) -> str:
     if (folder / "failure.json").is_file():
         return "this solve failed, so it has no lap"
+    if inner := sorted(path.parent.name for path in folder.glob("*/summary.json")):
+        return f"not a run folder; choose one of the runs in it, such as {folder / inner[0]}"
     return "not a run folder: it has no summary.json" if folder.exists() else "there is no such run"
 
 

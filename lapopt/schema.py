@@ -2,11 +2,12 @@
 
 import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from lapopt.errors import InputError, blaming, suggest
+from lapopt.errors import BACKSLASH_HINT, InputError, blaming, suggest
 from lapopt.files import PathLike, read_text
 
 MAX_TOML_BYTES = 5_000_000
@@ -57,11 +58,11 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     """The tables of a TOML file. Raises InputError with the line of a syntax error."""
+    text = read_text(path, MAX_TOML_BYTES)
     try:
-        table = tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        table = tomllib.loads(text)
     except ValueError as error:
-        hint = "text needs quotes, and numbers a decimal point and no unit"
-        raise InputError(f"not valid TOML: {error}; {hint}", path) from error
+        raise InputError(f"not valid TOML: {error}; {_hint(str(error), path)}", path) from error
     except RecursionError as error:
         raise InputError(_TOO_DEEP, path) from error
     level: list[Any] = [table]
@@ -71,6 +72,16 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     if level:
         raise InputError(_TOO_DEEP, path)
     return table
+
+
+def _hint(complaint: str, path: PathLike) -> str:
+    if (suffix := Path(path).suffix.lower()) not in ("", ".toml", ".txt"):
+        return f"a {suffix} file does not belong here"
+    if complaint.startswith(("Invalid hex", "Unescaped '\\'", "Escaped character")):
+        return BACKSLASH_HINT
+    if complaint.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
+        return "this key or table is given twice"
+    return "text needs quotes, and numbers a decimal point and no unit"
 
 
 def lower_keys(table: Mapping[str, Any], file: PathLike | None = None) -> dict[str, Any]:
@@ -91,6 +102,8 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
         cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
             cause = "this key is required"
+        elif first["type"] in ("model_type", "dict_type"):
+            cause = f"expected a table of keys (got {first['input']!r:.60})"
         elif not isinstance(first["input"], dict):
             cause += f" (got {first['input']!r:.60})"
         raise InputError(cause, file, ".".join(map(str, first["loc"]))) from error

@@ -64,3 +64,33 @@ def test_deep_tables_are_refused(tmp_path):
     (file := tmp_path / "a.toml").write_text('track = "club"\n[vehicle' + ".a" * 2000 + "]")
     with pytest.raises(lapopt.InputError, match="nested more than 32 deep"):
         lapopt.load_problem(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[track]\nfile = "club"\nvehicle = "gt3"', r"track\.vehicle: .* above the first"),
+        ('track = "club"\n[vehicle]\nbase = "gt3"\nMargin = 1', r"vehicle\.Margin: .* above"),
+        ('track = "club"\nvehicle = "C:\\Users\\me\\car.toml"', "single quotes"),
+        ('track = "club"\nvehicle = "cars\\my.toml"', "single quotes"),
+        ('track = "club"\nvehicle = "cars\\new.toml"', "single quotes"),
+        ('track = "maps\\test.csv"\nvehicle = "gt3"', "single quotes"),
+        ('track = "club"\n[vehicle]\nbase = "gt3"\ntyres.both.file = "a\\f.tir"', "single quotes"),
+        ('track = "club"\ntrack = "oval"', "given twice"),
+        ('track = "club"\n[vehicle]\nbase = "gt3"\naero = 3', "aero: expected a table"),
+    ],
+)
+def test_the_usual_slips_in_toml_name_their_cause(tmp_path, text, message):
+    (file := tmp_path / "a.toml").write_text(text)
+    with pytest.raises(lapopt.InputError, match=message):
+        lapopt.load_problem(file)
+
+
+def test_a_file_of_another_kind_is_not_taken_for_bad_toml(tmp_path):
+    (file := tmp_path / "survey.csv").write_text("x,y\n0,0")
+    with pytest.raises(lapopt.InputError, match=r"a \.csv file does not belong here"):
+        lapopt.load_problem(file, {"vehicle": "gt3"})
+
+
+def test_a_number_without_its_leading_zero_is_a_number():
+    assert parse_changes(["margin=.5", "track=.5.csv"]) == {"margin": 0.5, "track": ".5.csv"}

@@ -42,9 +42,8 @@ def check(
 ) -> None:
     """Inspect an FMU, test its derivatives and draft its mapping. This runs its native code."""
     from lapopt.fmi.check import check_fmu
-    from lapopt.track.load import load_track
 
-    result = check_fmu(file, load_track(track) if track else None, out, overwrite)
+    result = check_fmu(file, track, out, overwrite)
     emit(result if as_json else _brief(result), as_json)
     if "mapping" in result and not as_json:
         print(f"\nThe drafted mapping is in {out}" if out else f"\n{result['mapping']}")

@@ -16,6 +16,7 @@ ROLE_UNITS = {"s": "m", "w": "m", "yaw": "rad", "speed": "m/s", "progress": "m/s
 ROLE_UNITS |= {"vy": "m/s", "yaw_rate": "rad/s", "ax": "m/s2", "ay": "m/s2"}
 # Every lap has channels of these names.
 _RESERVED = ("s", "t", "x", "y", "z", "w", "v", "yaw")
+_CHANGING = ("continuous", "discrete")
 _ALL_SPEEDS = {"speed", "vx", "progress"}
 
 
@@ -164,9 +165,10 @@ class Binding:
         constants = {}
         for place, name in numbers.items():
             if isinstance(name, str):
-                constants[name] = self.description.real(name, place)
-                if constants[name].whole.variability in ("continuous", "discrete"):
+                if self.description.real(name, place).whole.variability in _CHANGING:
                     raise InputError(f"'{name}' is not a parameter or a constant", place=place)
+                unit = "kg.m2" if "inertia" in place else "kg" if "mass" in place else "m"
+                constants[name] = self._in_unit(name, place, unit)
             elif name is not None and name < 0:
                 raise InputError(f"this cannot be negative (got {name:g})", place=place)
         return constants

@@ -36,7 +36,10 @@ _MOST_EXAMPLES = 20
 
 
 def check_fmu(
-    path: PathLike, track: Track | None = None, out: PathLike | None = None, overwrite: bool = False
+    path: PathLike,
+    track: Track | PathLike | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """The figures that `lapopt fmu check` prints, for an FMU or for a mapping file.
 
@@ -57,11 +60,10 @@ def check_fmu(
         return _check_unmapped(archive, out, overwrite)
     if out is not None:
         raise InputError("this FMU has a mapping already, so there is none to draft", place="--out")
-    return _check_mapped(vehicle, track)
+    return _check_mapped(vehicle, load_track(track) if track else _trial_track(vehicle))
 
 
-def _check_mapped(vehicle: FmuVehicle, track: Track | None) -> dict[str, Any]:
-    track = track or _trial_track(vehicle)
+def _check_mapped(vehicle: FmuVehicle, track: Track) -> dict[str, Any]:
     kernel = FmuKernel(vehicle.build().on_track(track), road_kind(track))
     try:
         return _facts(vehicle.archive) | _findings(kernel.derivatives)

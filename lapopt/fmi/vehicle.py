@@ -98,8 +98,16 @@ class FmuVehicle:
             return ["parameters", scalar.name if scalar else name]
         if head in _BY_NAME and "." in rest:
             name, _, last = rest.rpartition(".")
-            return [head, name, last.lower()]
-        return [head, rest] if head in _BY_NAME and rest else key.lower().split(".")
+            return [head, self._entry(head, name), last.lower()]
+        if head in _BY_NAME and rest:
+            return [head, self._entry(head, rest)]
+        return key.lower().split(".")
+
+    def _entry(self, table: str, name: str) -> str:
+        """The entry's own spelling. A second limit beside it would leave the first in force."""
+        entries, find = getattr(self.binding.mapping, table), self.binding.description.find
+        alike = (x for x in entries if x.lower() == name.lower() and find(x) is find(name))
+        return name if name in entries else next(alike, name)
 
 
 def load_fmu(table: Mapping[str, Any], file: PathLike | None = None) -> FmuVehicle:

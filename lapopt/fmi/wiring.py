@@ -103,7 +103,8 @@ class Wiring:
     def _outputs(self, model: Model) -> dict[str, Output]:
         binding, read = self._binding, self.channels
         outputs = self._path.outputs(read) if self._path else {}
-        if "v" not in binding.mapping.outputs or self._path:
+        own = binding.read["outputs"].get("v")
+        if not (own and binding.description.has_unit(own, "m/s")):
             outputs.setdefault("v", Output(self._symbols[model.speed], "m/s"))
         for name, scalar in binding.read["outputs"].items():
             is_speed = name == "v" and name not in outputs

@@ -125,3 +125,37 @@ def test_units_are_read_as_tools_write_them():
     assert si_powers("N.m") == si_powers("kg*m^2/s^2") == si_powers("kg.m2.s-2") == si_powers("Nm")
     assert si_powers("1/s") == {"s": -1}
     assert si_powers("km/h") is si_powers("deg") is None
+
+
+@pytest.mark.parametrize(
+    ("unit", "tables", "message"),
+    [
+        ("mm", {"width": "threshold"}, "width: .* must be in m"),
+        ("mm", {"road": puck.ROAD["road"] | {"cg_height": "threshold"}}, "must be in m"),
+        ("t", {"road": puck.ROAD["road"] | {"mass": "threshold"}}, "must be in kg"),
+    ],
+)
+def test_parameters_that_stand_for_numbers_must_be_in_si_units(tmp_path, unit, tables, message):
+    xml = puck.XML2.replace('start="1000"', f'start="1000" unit="{unit}"')
+    with pytest.raises(lapopt.InputError, match=message):
+        puck.vehicle(puck.write(tmp_path / "a.fmu", xml), **tables)
+
+
+def test_a_change_in_another_letter_case_reaches_the_same_limit(puck_fmu):
+    relaxed = puck.vehicle(puck_fmu).changed({"limits.GRIP.upper": 2, "controls.Push.upper": 5})
+    assert {name: x.upper for name, x in relaxed.binding.mapping.limits.items()} == {"grip": 2}
+    assert relaxed.build().controls[0].upper == 5
+
+
+def test_parameters_that_differ_only_in_case_stay_apart(tmp_path, ring):
+    fmu = puck.write(tmp_path / "a.fmu", puck.XML2.replace('name="threshold"', 'name="Mass"'))
+    (tmp_path / "a.toml").write_text(tomli_w.dumps({"fmu": str(fmu), **puck.MAPPING}))
+    vehicle = {"base": str(tmp_path / "a.toml"), "Mass": 7}
+    problem = lapopt.load_problem(None, {"track": ring, "vehicle": vehicle})
+    assert (problem.number("vehicle.mass"), problem.number("vehicle.Mass")) == (100, 7)
+
+
+def test_an_output_in_another_unit_is_not_taken_for_the_speed(exported, club):
+    model = lapopt.load_vehicle(exported).changed({"outputs.v": "ax"}).build().on_track(club)
+    units = model.kernel(0).output_units
+    assert (units["v"], units["fmu_v"]) == ("m/s", "m/s2")

@@ -19,6 +19,20 @@ static double* locate(Car* car, fmi3ValueReference vr, size_t* size) {
 
 /* ---- Creation ---- */
 
+#ifdef _WIN32
+/* Paths are UTF-8, which fopen on Windows would misread beyond ASCII. */
+__declspec(dllimport) int __stdcall MultiByteToWideChar(unsigned, unsigned long, const char*, int,
+                                                        wchar_t*, int);
+
+static FILE* open_file(const char* path) {
+  enum { UTF8 = 65001, LONGEST = 4096 };
+  wchar_t wide[LONGEST];
+  return MultiByteToWideChar(UTF8, 0, path, -1, wide, LONGEST) ? _wfopen(wide, L"rb") : NULL;
+}
+#else
+static FILE* open_file(const char* path) { return fopen(path, "rb"); }
+#endif
+
 static bool read_numbers(FILE* file, double* values, size_t count) {
   return fread(values, sizeof(double), count, file) == count;
 }
@@ -49,7 +63,7 @@ fmi3Status fmi3Reset(fmi3Instance instance) {
   car->for_optimiser = car->configuring = car->initialised = car->has_road = false;
   car->time = 0, car->track.segments = car->track.grip_rows = 0;
   changed(car);
-  FILE* file = fopen(car->start_file, "rb");
+  FILE* file = open_file(car->start_file);
   bool complete = file && read_start(car, file);
   if (file) fclose(file);
   return complete ? fmi3OK : fail(car, "cannot read resources/" START_FILE);

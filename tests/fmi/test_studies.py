@@ -1,10 +1,13 @@
 """Studies take an FMU as they take any car. On the ring, the lap time is T₀/√μ."""
 
 import json
+import shutil
 
 import pytest
 import tomli_w
 
+import lapopt
+from lapopt.study.sweeps.plan import Plan
 from tests.fmi import puck
 
 FLAT_LAP = 20.0607
@@ -38,3 +41,13 @@ def test_a_sweep_in_other_processes(study):
 def test_tuning(study):
     tuned = study("tune", "--free", "vehicle.mu=0.5:1.44")
     assert tuned["lap_time_s"] == pytest.approx(FLAT_LAP / 1.2, abs=0.01)
+
+
+def test_a_sweep_knows_an_fmu_by_its_content_and_not_by_its_place(tmp_path, puck_fmu, ring):
+    def digest(fmu):
+        problem = lapopt.load_problem(None, {"track": ring, "vehicle": puck.vehicle(fmu)})
+        return Plan(problem, {"vehicle.mu": [1, 2]}).digest
+
+    moved = digest(shutil.copy(puck_fmu, tmp_path))
+    rebuilt = digest(puck.write(tmp_path / puck_fmu.name, extra=[("more", "")]))
+    assert digest(puck_fmu) == moved != rebuilt

@@ -191,3 +191,24 @@ def test_a_newer_or_damaged_sweep_is_refused(quick, tmp_path, content, cause):
         lapopt.load_sweep(tmp_path)
     with pytest.raises(lapopt.InputError, match=cause):
         lapopt.sweep(quick, vary=MASSES, out=tmp_path)
+
+
+def test_a_sweep_never_resumes_with_other_equations(quick, tmp_path, monkeypatch):
+    def run(**options):
+        counts = []
+        vary, progress = {"vehicle.mass": [1200]}, lambda done, *_: counts.append(done)
+        lapopt.sweep(quick, vary=vary, within=tmp_path, progress=progress, **options)
+        return counts
+
+    assert (run(), run()) == ([0, 1], [1])
+    monkeypatch.setattr("lapopt.study.sweeps.sweeping.equations_digest", lambda: "edited")
+    with pytest.raises(lapopt.InputError, match="other equations"):
+        run()
+    assert run(overwrite=True) == [0, 1]
+
+
+def test_a_varied_tyre_file_is_read_once(quick, tmp_path):
+    tyre = shutil.copy(Path(__file__).parents[1] / "vehicle" / "slick_61.tir", tmp_path)
+    plan = Plan(quick, {"vehicle.tyres.both.file": [tyre], **MASSES})
+    Path(tyre).unlink()
+    assert plan.problem(2).vehicle.tyres.rear.coefficients["fnomin"] == 4000

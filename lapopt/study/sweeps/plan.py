@@ -6,10 +6,13 @@ import json
 import math
 import uuid
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import lapopt.vehicle
 from lapopt import __version__
 from lapopt.arrays import Array
 from lapopt.errors import InputError
@@ -51,6 +54,7 @@ class Plan:
         common: Changes | None = None,
     ) -> None:
         self._base, self._common, self._loaded = base, common or {}, dict[str, Problem]()
+        self._with_files: dict[int, Problem] = {}
         axes = {key: _values(key, values) for key, values in vary.items()}
         named = named_setups(setups)
         _refuse_bad_size(axes, named)
@@ -70,12 +74,16 @@ class Plan:
         return [{key: label(x) for key, x in changes.items()} for changes in self.changes]
 
     def problem(self, index: int) -> Problem:
-        """Each track and vehicle file is read once, so that a later edit cannot enter the sweep."""
+        """Each file is read once, so that a later edit cannot enter the sweep."""
         changes = with_common(self.changes[index], self._common)
         loaded = {key: x for key, x in changes.items() if _is_loaded(key)}
         if (identity := _identity(loaded)) not in self._loaded:
             self._loaded[identity] = self._base.changed(loaded)
-        return self._loaded[identity].changed({k: x for k, x in changes.items() if k not in loaded})
+        rest = {key: x for key, x in changes.items() if key not in loaded}
+        problem = self._with_files.get(index) or self._loaded[identity].changed(rest)
+        if any(key.strip().lower().endswith("file") for key in rest):
+            self._with_files[index] = problem
+        return problem
 
     def sources(self, index: int, failed: Collection[int]) -> dict[int, float]:
         """The earlier points whose weighted sum starts a point, the nearest first."""
@@ -102,6 +110,7 @@ class Plan:
                 kind = (_identity({k: x for k, x in self.changes[index].items() if _is_loaded(k)}),)
                 models[kind] = models.get(kind) or _content(model)
             table = problem.to_table(problem.track.fingerprint)
+            table["vehicle"].pop("fmu", None)  # Its hash stays.
             digest.update(json.dumps([index, table], sort_keys=True, default=str).encode())
         digest.update("".join(models.values()).encode())
         return digest.hexdigest()
@@ -130,6 +139,13 @@ class Plan:
             family = np.array(members)[order], places[order]
             self._families |= dict.fromkeys(members, family)
             self.ranks |= {int(index): rank for rank, index in enumerate(family[0])}
+
+
+@cache
+def equations_digest() -> str:
+    """A hash of the models' source, which changes while a tyre model is being written."""
+    files = sorted(Path(lapopt.vehicle.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _values(key: str, values: Iterable[Any]) -> list[Any]:

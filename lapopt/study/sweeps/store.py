@@ -39,7 +39,8 @@ class Store:
             refuse_newer(plan["format_version"], FORMAT_VERSION, self._plan_file)
             points = [dict(point) for point in plan["parameters"]]
             lists = {key: list(plan[key]) for key in ("axes", "setups")}
-            return {"inputs": str(plan["inputs"]), "parameters": points, **lists}
+            hashes = {"inputs": str(plan["inputs"]), "equations": plan.get("equations")}
+            return {**hashes, "parameters": points, **lists}
 
     def create(self, plan: dict[str, Any]) -> None:
         """Begin a sweep. The points of an earlier one are removed, and no other file."""
@@ -51,11 +52,12 @@ class Store:
                 write_json(scratch / self._plan_file.name, content)
             return
         with self.locked():
-            with atomic_path(self._plan_file, overwrite=True) as scratch:
-                write_json(scratch, content)
+            # These go first: with other equations, the new plan would take them for its own.
             for path in list(self.folder.iterdir()):
                 if _POINT_FILE.fullmatch(path.name):
                     path.unlink()
+            with atomic_path(self._plan_file, overwrite=True) as scratch:
+                write_json(scratch, content)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ from lapopt.problem import Problem
 from lapopt.solving import as_problem
 from lapopt.study.setups import Changes, Setups
 from lapopt.study.sweeps.job import unpack_lap
-from lapopt.study.sweeps.plan import Plan
+from lapopt.study.sweeps.plan import Plan, equations_digest
 from lapopt.study.sweeps.pools import open_pool
 from lapopt.study.sweeps.result import Sweep
 from lapopt.study.sweeps.schedule import Schedule
@@ -80,6 +80,7 @@ class _Run:
         self._plan, self.store, self._is_stale = plan, Store(self._folder), overwrite
         self._stored = {
             "inputs": plan.digest,
+            "equations": equations_digest(),
             "axes": plan.axes,
             "setups": plan.setups,
             "parameters": plan.parameters,
@@ -121,16 +122,19 @@ class _Run:
 
     def _resumes(self, overwrite: bool) -> bool:
         try:
-            if self.store.exists and self.store.plan()["inputs"] != self._plan.digest:
-                cause = (
-                    "holds a sweep of other inputs; choose another folder or ask for --overwrite"
-                )
-                raise InputError(cause, self._folder)
+            if self.store.exists:
+                self._refuse_other(self.store.plan())
         except InputError:
             if overwrite:
                 return False
             raise
         return self.store.exists
+
+    def _refuse_other(self, earlier: dict[str, Any]) -> None:
+        for part in ("inputs", "equations"):
+            if earlier[part] not in (None, self._stored[part]):
+                remedy = "choose another folder or ask for --overwrite"
+                raise InputError(f"holds a sweep of other {part}; {remedy}", self._folder)
 
     def _remove_output(self) -> None:
         """Tables and laps of an earlier state must not outlive it, should this run be killed."""

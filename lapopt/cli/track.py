@@ -34,6 +34,9 @@ Direction = Annotated[str | None, _option("clockwise or anticlockwise.", metavar
 Reverse = Annotated[bool | None, _option("Drive the other way.", "--reverse")]
 Start = Annotated[str | None, _option("Move the start line.", metavar="S|X,Y")]
 Stretch = Annotated[str | None, _option("Keep only these metres.", "--section", metavar="FROM:TO")]
+Strays = Annotated[
+    str | None, _option("Cones in the lane. [default: avoid]", metavar="avoid|ignore")
+]
 _OWN = ("sources", "out", "picture", "overwrite", "as_json")
 
 
@@ -79,6 +82,7 @@ def fit(
     heights: Heights = None,
     lap: LapNumber = None,
     direction: Direction = None,
+    strays: Strays = None,
     reverse: Reverse = None,
     start: Start = None,
     section: Stretch = None,

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 import lapopt
+from benchmarks.harness import timed
 from lapopt.fmi.worker import worker_for
 from tests.fmi import single_track
 
@@ -40,13 +41,11 @@ def cpu_time():
     return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
 
 
-def timed(track, vehicle):
+def solved(track, vehicle):
     # This compiles or loads the kernels, and starts the worker.
     kernel = lapopt.load_problem(None, {"track": track, "vehicle": vehicle}).task().kernel
     assert kernel.jacobian_pattern and kernel.hessian_pattern
-    began = cpu_time()
-    lap = lapopt.solve(track, vehicle)
-    return lap, cpu_time() - began
+    return timed(lapopt.solve, track, vehicle, clock=cpu_time)
 
 
 def describe(lap, seconds):
@@ -63,7 +62,7 @@ def main(track_name="grand_prix", *cases):
                 continue
             symbolic, source = cars(case, Path(folder))
             vehicle = lapopt.load_vehicle(source)
-            (twin, base), (lap, seconds) = timed(track, symbolic), timed(track, vehicle)
+            (twin, base), (lap, seconds) = solved(track, symbolic), solved(track, vehicle)
             share = worker_for(vehicle.archive).seconds_in_fmu / seconds
             target = TARGETS[case]
             missed |= bool(target) and seconds / base > target

@@ -1,4 +1,4 @@
-"""Timing whole processes, the peer's environment, and printing tables."""
+"""Timing calls and whole processes, the peer's environment, and printing tables."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,14 @@ def peer_python() -> str:
     return str(python)
 
 
+def timed(
+    function: Callable[..., Any], *arguments: Any, clock: Callable[[], float] = time.process_time
+) -> tuple[Any, float]:
+    """A call's result and its seconds, by default of this process's CPU time."""
+    began = clock()
+    return function(*arguments), clock() - began
+
+
 def time_process(command: Sequence[Any], env: Mapping[str, str] | None = None) -> Timing:
     """Run a command on one core in a scratch folder. Its last line of output is JSON."""
     settings = {
@@ -80,6 +88,16 @@ def time_lapopt(*arguments: Any, repeats: int = 5) -> Timing:
     command = [sys.executable, "-m", "lapopt", *arguments, "--json"]
     runs = [time_process(command) for _ in range(repeats + 1)][1:]
     return sorted(runs, key=lambda run: run.seconds)[repeats // 2]
+
+
+def time_on_all_cores(*arguments: Any) -> tuple[dict[str, Any], float, float]:
+    """The JSON of a `lapopt` command, its wall time, and its CPU time with its workers'."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "lapopt", *map(str, arguments), "--json"]
+        before, began = os.times(), time.perf_counter()
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+        wall, after = time.perf_counter() - began, os.times()
+    return json.loads(done.stdout), wall, sum(after[2:4]) - sum(before[2:4])
 
 
 def time_peer(circuit: Path) -> Timing:

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import lapopt
-from benchmarks.harness import print_table, time_process
+from benchmarks.harness import print_table, time_process, timed
 from benchmarks.random_tracks import random_track
 
 SEED, SMALL, LARGE = 101, 1_200, 50_000
@@ -102,9 +102,7 @@ def _write_scenario(folder: Path, length: float) -> Path:
 
 
 def seconds(function: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    function()
-    return time.perf_counter() - began
+    return timed(function, clock=time.perf_counter)[1]
 
 
 def start_up_seconds(arguments: list[str]) -> float:

@@ -1,13 +1,12 @@
 """Exports, fixed lines and the report: their accuracy, and how their cost grows with the track."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import lapopt
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, timed
 from benchmarks.random_tracks import random_track
 from lapopt.lines.fitting import fit_line
 from lapopt.optimize.edge_rows import pose
@@ -56,13 +55,7 @@ def cost_row(length, folder):
         lambda: fit_line(lap.track, points),
         lambda: lapopt.solve_on_line(lap.problem),
     ]
-    return length, *(f"{cpu_time(job):.2f}" for job in jobs), f"{page.stat().st_size / 1e6:.1f}"
-
-
-def cpu_time(job):
-    began = time.process_time()
-    job()
-    return time.process_time() - began
+    return length, *(f"{timed(job)[1]:.2f}" for job in jobs), f"{page.stat().st_size / 1e6:.1f}"
 
 
 def main():

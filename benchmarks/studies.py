@@ -1,16 +1,11 @@
 """The speed and accuracy of setup studies: `python -m benchmarks.studies [NAME]...`."""
 
-import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
 
 import numpy as np
 
 import lapopt
-from benchmarks.harness import PUBLISHED, print_table, reference_data
+from benchmarks.harness import PUBLISHED, print_table, reference_data, time_on_all_cores, timed
 
 HUNDRED_SETUPS = ("vehicle.mass=1100:1300:10", "vehicle.tyres.grip_scale=0.9:1.1:10")
 DOUBLE_TRACK_KEYS = (
@@ -44,21 +39,11 @@ def club(vehicle="electric", model=None, **more):
     return lapopt.load_problem(None, {"track": "club", "vehicle": vehicle, "model": model, **more})
 
 
-def timed_command(*arguments):
-    """The JSON of a `lapopt` command on all cores, its wall time, and its CPU time with workers."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "lapopt", *map(str, arguments), "--json"]
-        before, began = os.times(), time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-        wall, after = time.perf_counter() - began, os.times()
-    return json.loads(done.stdout), wall, sum(after[2:4]) - sum(before[2:4])
-
-
 def hundred_setups(track=None, jobs=2):
     """100 `electric` setups on Berlin through the command, with the report, as the peer is run."""
     problem = ["--track", track or berlin(), "--vehicle", "electric", *PUBLISHED]
     grid = [word for axis in HUNDRED_SETUPS for word in ("--vary", axis)]
-    result, wall, cpu = timed_command("sweep", *problem, *grid, "--jobs", jobs)
+    result, wall, cpu = time_on_all_cores("sweep", *problem, *grid, "--jobs", jobs)
     laps = result["laps"]
     return {
         "wall_s": wall,
@@ -74,7 +59,9 @@ def sweep_speed():
     yield name, f"{hundred['wall_s']:.1f}", f"{hundred['cpu_s']:.1f}"
     problem = ["--track", "club", "--vehicle", "electric", "--model", "point-mass", "--jobs", 1]
     for count in (20, 200):
-        _, wall, cpu = timed_command("sweep", *problem, "--vary", f"vehicle.mass=1100:1300:{count}")
+        _, wall, cpu = time_on_all_cores(
+            "sweep", *problem, "--vary", f"vehicle.mass=1100:1300:{count}"
+        )
         yield f"{count} `point-mass` setups on `club`, one process", f"{wall:.1f}", f"{cpu:.1f}"
 
 
@@ -110,17 +97,12 @@ def sensitivity_accuracy():
 def sensitivity_cost():
     lapopt.solve(club())  # Imports are no part of either time.
     for problem in (club(), club(track=str(berlin())), club("formula1", "multibody")):
-        lap, solving = cpu_timed(lapopt.solve, problem)
+        lap, solving = timed(lapopt.solve, problem)
         # A stored lap's equations are traced again, which those of a fresh solve are not.
-        tracing = min(cpu_timed(lambda x: x.task().kernel, problem)[1] for _ in range(3))
-        extra = min(cpu_timed(lapopt.sensitivity, lap)[1] for _ in range(3)) - tracing
+        tracing = min(timed(lambda x: x.task().kernel, problem)[1] for _ in range(3))
+        extra = min(timed(lapopt.sensitivity, lap)[1] for _ in range(3)) - tracing
         case = "{vehicle} ({model}) on {track}".format_map(lap.summary)
         yield case, f"{solving:.2f}", f"{extra:.3f}", f"{extra / solving:.1%}"
-
-
-def cpu_timed(function, argument):
-    began = time.process_time()
-    return function(argument), time.process_time() - began
 
 
 def difference_errors():

@@ -1,11 +1,14 @@
 """A user's model with a look-up table, which CasADi calls and does not inline."""
 
+from pathlib import Path
+
 import casadi as ca
 import pytest
 
 import lapopt
 from lapopt import Equations, TrackJoint, Variable
 from lapopt.native.compiler import compilers
+from lapopt.vehicle import tyres
 
 SPEEDS = [0, 10, 20, 30, 40]
 
@@ -67,3 +70,22 @@ def test_a_lap_reads_like_a_dictionary(lap):
 def test_a_parameter_must_be_a_number(lap):
     with pytest.raises(lapopt.InputError, match=r"vehicle\.friction: expected a number"):
         lap.problem.changed({"vehicle.friction": "high"})
+
+
+def test_the_manuals_tyre_model_is_one_new_file(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/own-model.md").read_text(encoding="utf-8")
+    source = page.partition("# file: saturating.py\n")[2].partition("```")[0]
+    (tmp_path / "saturating.py").write_text(source)
+    (tmp_path / "unfinished.py").write_text(source.replace("peak_slips", "other"))
+    monkeypatch.setattr(tyres, "__path__", [*tyres.__path__, str(tmp_path)])
+
+    def kart(model):
+        return lapopt.load_vehicle(
+            {"base": "kart", "tyres": {"both": {"model": model, "friction": 1.4}}}
+        )
+
+    assert kart("saturating").numbers()["tyres.rear.stiffness"] == 20
+    lap = lapopt.solve("autocross", kart("saturating"), "double-track")
+    assert 0.85 < abs(lap["ay"]).max() / (1.4 * 9.81) < 1.05
+    with pytest.raises(lapopt.InputError, match="needs a class TYRE with peak_slips"):
+        kart("unfinished")

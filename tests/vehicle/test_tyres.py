@@ -240,3 +240,9 @@ def test_overrides_stay_when_a_setup_changes_the_file(tmp_path):
     stored = lapopt.load_vehicle(on(SLICK).to_table())
     assert stored.changed({"tyres.both.file": str(other)}) == on(other) != stored
     assert on(other).tyres.front.coefficients["lmuy"] == 0.6
+
+
+@pytest.mark.parametrize(("name", "value"), [("fzmax", 1.5), ("lmux", 1e308)])
+def test_senseless_overrides_are_refused(name, value):
+    with pytest.raises(InputError, match=f"(?i){name}"):
+        car("gt3", tyres__both__file=str(SLICK), tyres__both__overrides={name: value})

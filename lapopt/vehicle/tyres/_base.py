@@ -2,10 +2,9 @@
 
 import pkgutil
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SerializeAsAny, field_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, field_validator
 
 from lapopt.arrays import Expr
 from lapopt.errors import suggest
@@ -14,6 +13,7 @@ from lapopt.vehicle.sections import PerAxle
 
 NO_TYRE = "none"
 """The model of a car that has an `[envelope]` in the place of tyres."""
+_NEEDED = ("forces", "peak_friction", "peak_slips")
 
 
 class CamberEffect(Section):
@@ -29,6 +29,9 @@ class Tyre(Section):
     The slip ratio is (ωR − v_x)/v_x and the slip angle −atan(v_y/v_x), so each force has the sign
     of its slip. Loads and forces are in N.
     """
+
+    # Only floats become parameters, so a default that is written as 20 must become 20.0.
+    model_config = ConfigDict(validate_default=True)
 
     model: str = NO_TYRE
     camber: CamberEffect | None = None
@@ -73,8 +76,15 @@ class Tyres(PerAxle):
         name = str(table.get("model", "tir" if "file" in table else "")).lower()
         if name == NO_TYRE:
             return data
-        modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-        known = [module.name for module in modules if not module.name.startswith("_")]
-        if name not in known:
-            raise ValueError(f"unknown tyre model '{name}'. {suggest(name, known)}")
-        return import_module(f"{__package__}.{name}").TYRE.model_validate(table | {"model": name})
+        return _tyre_class(name).model_validate(table | {"model": name})
+
+
+def _tyre_class(name: str) -> type[Tyre]:
+    modules = pkgutil.iter_modules(import_module(__package__).__path__)
+    known = [module.name for module in modules if not module.name.startswith("_")]
+    if name not in known:
+        raise ValueError(f"unknown tyre model '{name}'. {suggest(name, known)}")
+    kind = getattr(import_module(f"{__package__}.{name}"), "TYRE", Tyre)
+    if lacking := [x for x in _NEEDED if getattr(kind, x) is getattr(Tyre, x)]:
+        raise ValueError(f"{name}.py needs a class TYRE with {', '.join(lacking)}")
+    return kind

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import casadi as ca
 from pydantic import Field, field_validator, model_validator
@@ -17,6 +17,7 @@ from lapopt.vehicle.tyres._magic_formula import DEFAULTS, REQUIRED, MagicFormula
 from lapopt.vehicle.tyres._tir_file import TirFile
 
 _KNOWN = {*DEFAULTS, *REQUIRED}
+Coefficients = dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]]
 
 
 class TirTyre(Tyre, FileBacked):
@@ -24,9 +25,9 @@ class TirTyre(Tyre, FileBacked):
 
     version: Literal["5.2", "6.1"]
     side: Literal["left", "right"] = "left"
-    coefficients: dict[str, float]
-    overrides: dict[str, float] = Field(default_factory=dict)
-    overridden: dict[str, float] | None = None
+    coefficients: Coefficients
+    overrides: Coefficients = Field(default_factory=dict)
+    overridden: Coefficients | None = None
     """The overrides that are in `coefficients` already. Another file gets them too."""
 
     @classmethod
@@ -60,6 +61,8 @@ class TirTyre(Tyre, FileBacked):
         p = self._values
         if min(p.fnomin, p.lfzo, p.lmux, p.lmuy, p.lcx, p.lcy, p.lkx, p.lky, p.pkx1) <= 0:
             raise ValueError("FNOMIN, PKX1 and the scale factors of load and grip must be positive")
+        if p.fzmin >= self._most_load:
+            raise ValueError("FZMAX must be greater than FZMIN")
         if self.camber:
             raise ValueError("`camber` is not for a tyre file, which has camber terms of its own")
         return self

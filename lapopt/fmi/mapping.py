@@ -8,6 +8,7 @@ from lapopt.schema import Section
 
 FORMAT_VERSION = 1
 USUAL_TIMEOUT = 20.0
+Name = Annotated[str, Field(min_length=1)]
 # A number, or the name of the FMU's parameter that holds it.
 Number = Annotated[float | str, Field(union_mode="left_to_right")]
 
@@ -61,9 +62,9 @@ class Budget(Named):
 class Joint(Section):
     """The FMU holds its own track joint."""
 
-    s: str
-    w: str
-    speed: str
+    s: Name
+    w: Name
+    speed: Name
     yaw: str | None = None
     progress: str | None = None
     spline: str | None = None
@@ -83,9 +84,9 @@ class Joint(Section):
 class Planar(Section):
     """The FMU is a car on a plane. These are its motion at the centre of gravity, in body axes."""
 
-    vx: str
+    vx: Name
     vy: str | None = None
-    yaw_rate: str
+    yaw_rate: Name
     speed: str | None = None
     ax: str | None = None
     ay: str | None = None

@@ -76,6 +76,8 @@ def test_a_binary_that_does_not_load(tmp_path):
             {"planar": {"vx": "v", "yaw_rate": "ax"}},
             "planar.yaw_rate: 'ax' is in m/s2, and must be in rad/s",
         ),
+        ({"planar": {"vx": "", "yaw_rate": "yaw_rate"}}, "planar.vx: .*at least 1"),
+        ({"planar": {"vx": "v", "yaw_rate": ""}}, "planar.yaw_rate: .*at least 1"),
         ({"planar": {"vx": "grip", "yaw_rate": "yaw_rate"}}, "'grip' is not a state"),
         ({"planar": {"vx": "v", "vy": "v", "yaw_rate": "yaw_rate"}}, "given for both vx and vy"),
         ({"joint": {"s": "odometer", "w": "v", "speed": "v"}}, "joint: give `position`"),

@@ -109,13 +109,13 @@ def validate(kind: type[SectionT], data: Any, file: PathLike | None = None) -> S
         raise InputError(cause, file, ".".join(map(str, first["loc"]))) from error
 
 
-def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as one, with dotted keys. Lists stay whole."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        inner = isinstance(value, Mapping)
-        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
-    return flat
+def flattened(node: Any, prefix: str = "", lists: bool = False) -> dict[str, Any]:
+    """Nested tables as one, with dotted keys. Lists stay whole, unless `lists` is true."""
+    if not (isinstance(node, Mapping) or (lists and isinstance(node, list | tuple))):
+        return {prefix[:-1]: node}
+    items = node.items() if isinstance(node, Mapping) else enumerate(node)
+    inner = (flattened(child, f"{prefix}{key}.", lists) for key, child in items)
+    return {key: value for each in inner for key, value in each.items()}
 
 
 def with_changes(data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

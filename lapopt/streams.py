@@ -1,7 +1,21 @@
-"""The standard streams of a worker process."""
+"""Worker processes that talk over their standard streams, and so open no port."""
 
 import os
-from typing import BinaryIO
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, BinaryIO
+
+
+def start_worker(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+    """Run `module` with this process's packages and cache, in whatever folder `options` name."""
+    paths = (str(Path(folder).absolute()) for folder in (*sys.path, Path(__file__).parents[1]))
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    env["OPENBLAS_NUM_THREADS"] = "1"  # The workers fill the cores already.
+    if cache := os.environ.get("LAPOPT_CACHE"):
+        env["LAPOPT_CACHE"] = str(Path(cache).absolute())
+    command, pipe = [sys.executable, "-P", "-u", "-m", module, *arguments], subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env, **options)
 
 
 def private_streams() -> tuple[BinaryIO, BinaryIO]:

@@ -12,7 +12,7 @@ import numpy as np
 from lapopt.errors import InputError
 from lapopt.fmi.archive import OWN_MAPPING, Archive
 from lapopt.fmi.mapping import FORMAT_VERSION
-from lapopt.schema import MAX_TOML_BYTES, validate
+from lapopt.schema import MAX_TOML_BYTES, flattened, validate
 from lapopt.stored import refuse_newer
 from lapopt.vehicle.car import Car
 from lapopt.vehicle.model import Model, Outline, Variable
@@ -107,16 +107,8 @@ def _rectangle(outline: Outline) -> Table:
 
 def _structure(car: Car) -> dict[str, str]:
     """The settings of a car, with those blanked that are only numbers or words."""
-    numbers, settings = car.numbers(), dotted(car.to_table())
+    numbers, settings = car.numbers(), flattened(car.to_table(), lists=True)
     return {
         key: "" if key in numbers or key in ("name", "source") else repr(value)
         for key, value in settings.items()
     }
-
-
-def dotted(node: Any, prefix: str = "") -> Table:
-    """Nested tables and lists as one table with dotted keys."""
-    if not isinstance(node, Mapping | list | tuple):
-        return {prefix[:-1]: node}
-    items = node.items() if isinstance(node, Mapping) else enumerate(node)
-    return {k: x for key, child in items for k, x in dotted(child, f"{prefix}{key}.").items()}

@@ -11,8 +11,8 @@ from lapopt.fmi.archive import Archive
 from lapopt.fmi.binding import Binding
 from lapopt.fmi.mapping import FORMAT_VERSION, CarMapping
 from lapopt.fmi.model import FmuModel
-from lapopt.fmi.own_mapping import Table, dotted, merged, own_mapping
-from lapopt.schema import validate
+from lapopt.fmi.own_mapping import Table, merged, own_mapping
+from lapopt.schema import flattened, validate
 from lapopt.stored import refuse_newer
 from lapopt.vehicle.car import Car
 
@@ -121,7 +121,7 @@ def load_fmu(table: Mapping[str, Any], file: PathLike | None = None) -> FmuVehic
         # An exported car is changed with the keys of a vehicle file.
         keys = table.keys() & Car.model_fields.keys() - {"name"}
         parameters = {**parameters, **{key: table.pop(key) for key in sorted(keys)}}
-    flat = {"parameters": dotted(parameters)} if parameters else {}
+    flat = {"parameters": flattened(parameters, lists=True)} if parameters else {}
     return FmuVehicle(archive, table | flat, file)
 
 

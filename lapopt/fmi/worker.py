@@ -5,7 +5,6 @@ import pickle
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import weakref
@@ -18,6 +17,7 @@ from lapopt.fmi.archive import Archive
 from lapopt.fmi.faults import FmuCrash, FmuError
 from lapopt.fmi.host.messages import Ports, Setup
 from lapopt.fmi.host.watchdog import LAST_WORDS
+from lapopt.streams import start_worker
 
 _LOG, _LOG_TAIL_BYTES, _MOST_LOG_BYTES = "lapopt-worker.log", 4000, 1_000_000
 
@@ -89,7 +89,8 @@ class _Process:
         self._log, self.setup_key = folder / _LOG, None  # type: Path, str | None
         try:
             archive.unpack(folder)
-            self.child = _spawn(folder)
+            with self._log.open("ab") as log:
+                self.child = start_worker("lapopt.fmi.host", str(folder), stderr=log, cwd=folder)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
@@ -123,20 +124,6 @@ def worker_for(archive: Archive) -> Worker:
 @lru_cache(maxsize=4)
 def _shared_worker(archive: Archive, process_id: int) -> Worker:
     return Worker(archive)
-
-
-def _spawn(folder: Path) -> subprocess.Popen[bytes]:
-    # The worker must import the same packages as the caller, and nothing from the FMU's folder.
-    paths = [str(Path(__file__).parents[2]), *filter(os.path.isabs, sys.path)]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
-    if cache := os.environ.get("LAPOPT_CACHE"):
-        environment["LAPOPT_CACHE"] = str(Path(cache).resolve())
-    command = [sys.executable, "-P", "-u", "-m", "lapopt.fmi.host", str(folder)]
-    with (folder / _LOG).open("ab") as log:
-        pipe = subprocess.PIPE
-        return subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, cwd=folder, env=environment
-        )
 
 
 def _close(child: subprocess.Popen[bytes], folder: Path, owner: int) -> None:

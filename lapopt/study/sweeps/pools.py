@@ -1,9 +1,6 @@
 """Where points are solved: in this process, in local workers, or on a Dask cluster."""
 
-import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -13,6 +10,7 @@ from typing import Any, Protocol
 from lapopt import __version__
 from lapopt.errors import InputError
 from lapopt.problem import Problem
+from lapopt.streams import start_worker
 from lapopt.study.sweeps.job import Outcome, Start, crashed, solve_point
 
 _ATTEMPTS = 3
@@ -126,10 +124,7 @@ class _Worker:
 
 
 def _start_process() -> Any:
-    # One thread each, since the workers fill the cores already.
-    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-P", "-m", "lapopt.study.sweeps.worker"]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
+    return start_worker("lapopt.study.sweeps.worker")
 
 
 class _Cluster(Pool):

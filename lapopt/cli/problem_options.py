@@ -80,7 +80,12 @@ class ProblemOptions:
 
         given = {key: x for key, x in vars(self).items() if x is not None}
         file, changes = given.pop("problem_file", None), given.pop("changes", None)
-        problem = load_problem(file, given | parse_changes(changes))
+        try:
+            problem = load_problem(file, given | parse_changes(changes))
+        except InputError as error:
+            if file and self.vehicle and not self.track and str(error.file) == str(file):
+                error.add_note("A track is given with --track.")
+            raise
         for remark in problem.track.notes:
             note(f"note: {remark}")
         return problem

@@ -57,3 +57,9 @@ def test_planning_a_drive_costs_about_as_much_as_the_lap():
     plan, _ = plan_with_reserve(lap.problem, 0.95, 0.1, lap)
     assert plan.time > lap.time
     assert plan.summary["iterations"] < 2 * lap.summary["iterations"]
+
+
+def test_a_track_in_the_place_of_the_problem_points_to_its_option(cli, tmp_path):
+    (tmp_path / "survey.csv").write_text("x,y\n0,0")
+    done = cli("solve", "survey.csv", "--vehicle", "gt3")
+    assert (done.returncode, "--track" in done.stderr) == (2, True)

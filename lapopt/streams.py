@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 def start_worker(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
     """Run `module` with this process's packages and cache, in whatever folder `options` name."""
-    paths = (str(Path(folder).absolute()) for folder in (*sys.path, Path(__file__).parents[1]))
+    paths = (str(Path(folder).absolute()) for folder in (*sys.path, str(Path(__file__).parents[1])))
     env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     env["OPENBLAS_NUM_THREADS"] = "1"  # The workers fill the cores already.
     if cache := os.environ.get("LAPOPT_CACHE"):

@@ -9,8 +9,8 @@ from typing import Any
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """A command whose dataclass arguments Typer sees as their fields. Typer has no such groups."""
-    declared = inspect.signature(command).parameters.values()
-    groups = {x.name: x.annotation for x in declared if is_dataclass(x.annotation)}
+    declared = _parameters(command)
+    groups: dict[str, Any] = {x.name: x.annotation for x in declared if is_dataclass(x.annotation)}
 
     @wraps(command)
     def run(**values: Any) -> None:
@@ -18,12 +18,12 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(**{x.name: values.pop(x.name) for x in fields(group)})
         command(**values)
 
-    flat = [x.replace(kind=x.KEYWORD_ONLY) for each in declared for x in _members(each)]
+    members = (_parameters(groups[x.name]) if x.name in groups else [x] for x in declared)
+    flat = [x.replace(kind=x.KEYWORD_ONLY) for each in members for x in each]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {x.name: x.annotation for x in flat}
     return run
 
 
-def _members(parameter: inspect.Parameter) -> list[inspect.Parameter]:
-    kind: Any = parameter.annotation
-    return [*inspect.signature(kind).parameters.values()] if is_dataclass(kind) else [parameter]
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -31,9 +32,8 @@ EXPORT = """
 
 def compilers() -> list[list[str]]:
     """The commands of the C compilers to try. LAPOPT_CC names one, or is `none`."""
-    if chosen := os.environ.get("LAPOPT_CC"):
-        words = [word.strip('"') for word in shlex.split(chosen, posix=os.name == "posix")]
-        return [] if chosen == "none" else [[chosen] if shutil.which(chosen) else words]
+    if chosen := os.environ.get("LAPOPT_CC", "").strip():
+        return [] if chosen == "none" else [_words(chosen)]
     found = [[path] for name in ("cc", "gcc", "clang") if (path := shutil.which(name))]
     has_zig = importlib.util.find_spec("ziglang") is not None
     return found + [[sys.executable, "-m", "ziglang", "cc"]] * has_zig
@@ -67,6 +67,14 @@ def load_library(
     except OSError:
         _warn(f"cannot load libraries from {cache_dir('kernels')}; see LAPOPT_CACHE")
         return None
+
+
+def _words(command: str) -> list[str]:
+    """A program's path may hold spaces and apostrophes, so it is split only if it is none."""
+    with suppress(ValueError):
+        if not shutil.which(command):
+            return [word.strip('"') for word in shlex.split(command, posix=os.name == "posix")]
+    return [command]
 
 
 @cache

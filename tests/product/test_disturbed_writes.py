@@ -295,6 +295,11 @@ def test_a_compiler_that_fails_gives_way_to_the_next(cache, monkeypatch):
     assert cached_library(ANSWER) is not None
 
 
+def test_a_compiler_with_an_odd_name_only_fails(cache, monkeypatch):
+    monkeypatch.setenv("LAPOPT_CC", "o'neil/cc")
+    assert (compilers(), cached_library(ANSWER)) == ([["o'neil/cc"]], None)
+
+
 @needs_compiler
 def test_an_fmu_is_never_made_of_a_damaged_library(lap, tmp_path, cache):
     model = lapopt.load_vehicle("ideal").build()

@@ -54,12 +54,12 @@ class Source:
         if not compilers():
             raise InputError(
                 "exporting an FMU needs a C compiler, and none was found; "
-                "`pip install lapopt[compiler]` brings one"
+                '`pip install "lapopt[compiler]"` brings one'
             )
         if (library := cached_library(self.token, lambda: self.text, _FLAGS)) is None:
             raise InputError(
                 f"the C compiler could not build the FMU for {sys.platform}, or the cache is not "
-                "writable; `pip install lapopt[compiler]` brings another compiler"
+                'writable; `pip install "lapopt[compiler]"` brings another compiler'
             )
         return library.read_bytes()
 

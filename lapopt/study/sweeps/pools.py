@@ -134,7 +134,7 @@ class _Cluster(Pool):
         try:
             from distributed import Client
         except ImportError as error:
-            cause = "a cluster needs Dask: pip install 'lapopt[cluster]'"
+            cause = 'a cluster needs Dask: pip install "lapopt[cluster]"'
             raise InputError(cause, place="scheduler") from error
         self._address = address
         with self._in_contact():

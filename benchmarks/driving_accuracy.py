@@ -46,15 +46,16 @@ def coupler():
 def highway():
     line = cases.highway()
     for on in (True, False):
-        uniform, normal = (
+        uniform, normal, large = (
             max(
-                np.abs(cases.highway_run(line, on, seed, normal=kind)["lead"]).max()
+                np.abs(cases.highway_run(line, on, seed, deviation=kind)["lead"]).max()
                 for seed in range(SEEDS)
             )
-            for kind in (False, True)
+            for kind in (None, 0.02, 0.05)
         )
         print(
-            f"compensation {on}: lead or lag {uniform:.3f} m (normal errors: {normal:.3f} m), "
+            f"compensation {on}: lead or lag {uniform:.3f} m, "
+            f"{normal:.3f} m and {large:.3f} m with normal errors of 2% and 5%, "
             f"back from 3 m in {cases.recovery_time(line, on):.2f} s"
         )
 

@@ -75,11 +75,11 @@ def highway():
     )
 
 
-def highway_run(line, compensation, seed=None, lag=0.0, seconds=36.0, normal=False):
+def highway_run(line, compensation, seed=None, lag=0.0, seconds=36.0, deviation=None):
     """At 100 km/h with slow actuators. With a seed, the measured speed is out by up to 2%, or
-    with `normal` by a standard deviation of 2%, drawn anew every second."""
+    by this standard `deviation`, drawn anew every second."""
     random = np.random.default_rng(seed)
-    errors = random.normal(0, 0.02, 99) if normal else random.uniform(-0.02, 0.02, 99)
+    errors = random.normal(0, deviation, 99) if deviation else random.uniform(-0.02, 0.02, 99)
 
     def sensor(time, state):
         return state._replace(vx=state.vx * (1 + errors[int(time)]))

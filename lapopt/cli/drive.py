@@ -1,14 +1,17 @@
 """`lapopt simulate` and `lapopt race`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lapopt.cli import problem_options as options
-from lapopt.cli.common import Json, Overwrite, emit, note
-from lapopt.cli.destination import Destination
+from lapopt.cli.common import emit, note
+from lapopt.cli.destination import FolderOptions
+from lapopt.cli.groups import grouped
+from lapopt.cli.progress import ProgressLine
 
 if TYPE_CHECKING:
     from lapopt.drive.outcome import Outcome
@@ -45,64 +48,42 @@ ScenarioChanges = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(simulate)
-    app.command()(race)
+    for command in (simulate, race):
+        app.command()(grouped(command))
 
 
 def simulate(
+    *,
     run: Run,
     plant: PlantName = None,
     grip: Grip = 0.95,
     margin: Margin = None,
     changes: TrackerChanges = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    to: FolderOptions,
 ) -> None:
     """Drive an optimised lap with the tracker, keeping some grip in reserve."""
     from lapopt.drive import lap_drive
 
-    def drive() -> "Outcome":
-        return lap_drive.simulate(
-            run, plant, grip=grip, margin=margin, tuning=options.parse_changes(changes)
-        )
-
-    _finish(drive, (run.resolve().name, "driven"), out, overwrite, as_json)
+    tuning = options.parse_changes(changes)
+    drive = partial(lap_drive.simulate, run, plant, grip=grip, margin=margin, tuning=tuning)
+    _run(drive, to, run.resolve().name, "driven")
 
 
-def race(
-    scenario: ScenarioFile,
-    changes: ScenarioChanges = None,
-    out: options.OutFolder = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
-) -> None:
+def race(*, scenario: ScenarioFile, changes: ScenarioChanges = None, to: FolderOptions) -> None:
     """Run a scenario with the local planner, and draw it."""
     from lapopt.drive import racing
 
-    words = Path(scenario).stem, "race"
-    _finish(
-        lambda: racing.race(scenario, options.parse_changes(changes)),
-        words,
-        out,
-        overwrite,
-        as_json,
-    )
+    drive = partial(racing.race, scenario, options.parse_changes(changes))
+    _run(drive, to, Path(scenario).stem, "race")
 
 
-def _finish(
-    drive: Callable[[], "Outcome"],
-    words: tuple[str, str],
-    out: Path | None,
-    overwrite: bool,
-    as_json: bool,
-) -> None:
+def _run(drive: Callable[..., "Outcome"], to: FolderOptions, *words: str) -> None:
     from lapopt.drive.outcome import FILES
 
-    destination = Destination(out, overwrite, FILES)
-    with destination.keeping_failure(*words):
-        outcome = drive()
+    destination = to.destination(FILES)
+    with destination.keeping_failure(*words), ProgressLine() as progress:
+        outcome = drive(progress=progress)
     folder = destination.save(outcome.save, *words)
     if (status := outcome.summary["status"]) != "completed":
         note(f"warning: the run ended with the status '{status}'")
-    emit({**outcome.summary, "out": str(folder)}, as_json)
+    emit({**outcome.summary, "out": str(folder)}, to.as_json)

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from lapopt.drive.history import History
 from lapopt.drive.plants import Actuator, Plant
-from lapopt.drive.tracker import CarState, Tracker
+from lapopt.drive.tracker import CarState, Command, Tracker
 from lapopt.drive.trajectory import Trajectory
 from lapopt.errors import SolveError
 from lapopt.vehicle.model import Model, Variable
@@ -41,7 +39,7 @@ class ClosedLoop:
         pedal = controls.get("force", Variable("force", "m/s2", 1.0))
         self._units = _UNITS | {x.name: x.unit for x in (pedal, self._turning)}
         self._force = Actuator(pedal, tuning.pedal_lag, tuning.step, force)
-        self._samples: list[tuple[float, ...]] = []
+        self._samples: list[dict[str, float]] = []
 
     @property
     def time(self) -> float:
@@ -52,14 +50,9 @@ class ClosedLoop:
         state, time, line = self.plant.state, self.time, self._tracker.line
         told = self._sensor(time, state) if self._sensor else state
         command = self._tracker.step(time, told, trajectory)
-        speed, slip = math.hypot(state.vx, state.vy), math.atan2(state.vy, max(state.vx, 1e-3))
-        errors = command.lateral_error, command.lead
-        motion = slip, state.yaw_rate, *self.plant.readings().values()
-        self._samples.append(
-            (time, *state[:3], speed, *errors, *motion, self._force.value, state.steer)
-        )
+        self._record(state, command)
         if abs(state.heading) > _SPUN or abs(command.lateral_error) > line.width:
-            raise self.failure(
+            raise self._failure(
                 "the car spun" if abs(state.heading) > _SPUN else "the car ran off the road"
             )
         controls = self._steer.follow(command.steer), self._force.follow(command.force)
@@ -68,17 +61,32 @@ class ClosedLoop:
     def follow(self, trajectory: Trajectory, distance: float) -> History:
         """Run until the car is past `distance`. Raises SolveError if it does not get there."""
         patience = 2 * trajectory.at_distance(distance).time + 10
-        while not self._samples or self._samples[-1][1] < distance:
+        while not self._samples or self._samples[-1]["distance"] < distance:
             if self.time > patience:
-                raise self.failure("the car did not arrive")
+                raise self._failure("the car did not arrive")
             self.step(trajectory)
         return self.history()
 
     def history(self) -> History:
-        units = self._units
-        return History(dict(zip(units, np.array(self._samples).T, strict=True)), units)
+        return History.of_samples(self._samples, self._units)
 
-    def failure(self, cause: str) -> SolveError:
+    def _record(self, state: CarState, command: Command) -> None:
+        sample = {
+            "t": self.time,
+            "distance": state.distance,
+            "offset": state.offset,
+            "heading": state.heading,
+            "v": math.hypot(state.vx, state.vy),
+            "lateral_error": command.lateral_error,
+            "lead": command.lead,
+            "side_slip": state.side_slip,
+            "yaw_rate": state.yaw_rate,
+            "force": self._force.value,
+            self._turning.name: state.steer,
+        }
+        self._samples.append({**sample, **self.plant.readings()})
+
+    def _failure(self, cause: str) -> SolveError:
         distance = self.plant.state.distance
         message = f"{cause} after {self.time:.2f} s, {distance:.0f} m along the line"
         return SolveError(message, distance=distance, last_iterate=self.history().columns())

@@ -17,7 +17,7 @@ _PREAMBLE = """
 #define pow(a, b) ((double)powf(a, b))
 #define UNROLL _Pragma("GCC unroll 64")
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define HOT __attribute__((target_clones("fma", "default"), flatten)) static
+#define HOT __attribute__((target_clones("avx512f", "fma", "default"), flatten)) static
 #else
 #define HOT __attribute__((flatten)) static
 #endif
@@ -30,7 +30,10 @@ HOT void step(const double* row, const double* shared, const double* table, doub
   body((const double*[]){state, row, shared, entry}, &result, 0, 0, 0);
   for (int k = 0; k < STATE; ++k) state[k] = after[k];
 }
-EXPORT void run(double* all) { step(all, all + ROW + STATE, all + ROW + STATE + SHARED, all + ROW); }
+EXPORT void run(double* row) {
+  double *state = row + ROW, *shared = state + STATE;
+  step(row, shared, shared + SHARED, state);
+}
 """
 _SWEEP = """
 HOT void sweep(long long count, const double* restrict rows, const double* restrict shared,

@@ -1,10 +1,35 @@
-"""Cubics through known values and slopes, and polynomials of symbols."""
+"""Cubics through known values and slopes, polynomials of symbols, and a quick look-up."""
+
+from bisect import bisect_right
 
 import casadi as ca
 import numpy as np
 
 from lapopt.arrays import Array, Expr
 from lapopt.track.spline import ORDER, Spline
+
+
+class Lookup:
+    """Rows of numbers, interpolated linearly at one key. At that, plain floats outrun NumPy."""
+
+    def __init__(self, keys: Array, rows: Array) -> None:
+        self._keys, self._rows = keys.tolist(), rows.tolist()
+
+    def __call__(self, key: float) -> list[float]:
+        """Beyond the keys, the first or the last row."""
+        return blended(*self.around(key))
+
+    def around(self, key: float) -> tuple[list[float], list[float], float]:
+        """The rows before and after `key`, and the share of the way between them."""
+        keys, k = self._keys, bisect_right(self._keys, key)
+        if 0 < k < len(keys):
+            return self._rows[k - 1], self._rows[k], (key - keys[k - 1]) / (keys[k] - keys[k - 1])
+        end = self._rows[-1 if k else 0]
+        return end, end, 0.0
+
+
+def blended(first: list[float], second: list[float], share: float) -> list[float]:
+    return [a + share * (b - a) for a, b in zip(first, second, strict=True)]
 
 
 def hermite(knots: Array, values: Array, slopes: Array, periodic: bool = False) -> Spline:

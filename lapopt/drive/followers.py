@@ -20,9 +20,9 @@ _SAMPLES = 5
 
 
 class PerfectFollower:
-    def __init__(self, line: Line, envelope: Envelope, grip: Array, distance: float, speed: float):
+    def __init__(self, distance: float, speed: float):
         self.place = Place(distance, 0.0, 0.0, speed)
-        self._samples = [(0.0, *self.place)]
+        self._samples = [self._sample(0.0)]
 
     def follow(self, plan: Plan, end: float) -> bool:
         """Whether the car has reached `end`."""
@@ -30,14 +30,17 @@ class PerfectFollower:
             point = plan.at_time(time)
             self.place = Place(point.distance, point.offset, point.heading, point.speed)
             arrived = point.distance >= end - 1e-6
-            self._samples.append((point.time if arrived else time, *self.place))
+            self._samples.append(self._sample(point.time if arrived else time))
             if arrived:
                 return True
         return False
 
     def history(self) -> History:
         units = {"t": "s", "distance": "m", "offset": "m", "heading": "rad", "v": "m/s"}
-        return History(dict(zip(units, np.array(self._samples).T, strict=True)), units)
+        return History.of_samples(self._samples, units)
+
+    def _sample(self, time: float) -> dict[str, float]:
+        return {"t": time, "v": self.place.speed, **self.place._asdict()}
 
 
 class DynamicFollower:

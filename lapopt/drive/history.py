@@ -1,6 +1,9 @@
 """Named channels over time."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from lapopt.output.channels import Channels
 
@@ -8,6 +11,11 @@ from lapopt.output.channels import Channels
 @dataclass(frozen=True, eq=False, repr=False)
 class History(Channels):
     """A sample of each channel, in SI units, for every time in the channel `t`."""
+
+    @staticmethod
+    def of_samples(samples: Sequence[Mapping[str, float]], units: Mapping[str, str]) -> "History":
+        """The channels that `units` names, from the values at each time."""
+        return History({name: np.array([x[name] for x in samples]) for name in units}, units)
 
     def __repr__(self) -> str:
         return (

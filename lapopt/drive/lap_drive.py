@@ -22,6 +22,7 @@ from lapopt.files import PathLike
 from lapopt.lap import Lap
 from lapopt.optimize.corridor import Corridor
 from lapopt.optimize.settings import Settings
+from lapopt.optimize.stage import Reporter
 from lapopt.problem import Problem
 from lapopt.run_folder import load_lap
 from lapopt.schema import Section, validate
@@ -60,6 +61,7 @@ def simulate(
     grip: float = 0.95,
     margin: float | None = None,
     tuning: Mapping[str, Any] | None = None,
+    progress: Reporter = None,
 ) -> DrivenLap:
     """Drive a lap, or the lap of a run folder, in closed loop.
 
@@ -67,6 +69,7 @@ def simulate(
     times the tyres' grip and `margin` metres more from each edge (by default 3% of the road's
     width). The car that drives it has its full grip. `plant` is `coupled`, the planar double-track
     car on the road coupler, or a model of the vehicle. `tuning` has keys of `Tuning`.
+    `progress` is that of `solve`.
 
     Raises InputError for a bad input, and SolveError if the car spins or runs far off the road.
     """
@@ -76,7 +79,7 @@ def simulate(
     problem = replace(lap.problem, model="double-track" if plant == COUPLED else plant)
     margin = _MARGIN_SHARE * lap.track.width if reserve.margin is None else reserve.margin
     margin = margin if problem.line is None else 0.0
-    plan, pace = plan_with_reserve(problem, grip, margin, lap)
+    plan, pace = plan_with_reserve(problem, grip, margin, lap, progress)
     line = Line.of(plan)
     target = _target(plan, line, pace)
     driven = _closed_loop(problem, plant, plan, line, target, settings).follow(target, line.length)
@@ -100,7 +103,11 @@ def simulate(
 
 
 def plan_with_reserve(
-    problem: Problem, grip: float, margin: float, guess: Lap | None = None
+    problem: Problem,
+    grip: float,
+    margin: float,
+    guess: Lap | None = None,
+    progress: Reporter = None,
 ) -> tuple[Lap, float]:
     """The optimal lap with less grip and more margin, and the share of its speed to drive at.
 
@@ -119,7 +126,8 @@ def plan_with_reserve(
         # which takes half the time of a start on its own.
         guess = replace(guess, trajectory=replace(guess.trajectory, prices=None))
     try:
-        return solve(replace(problem, settings=wider), changes=changes, guess=guess), pace
+        widened = replace(problem, settings=wider)
+        return solve(widened, changes=changes, guess=guess, progress=progress), pace
     except LapoptError as error:
         error.add_note(
             f"The lap was being solved again with {grip:.0%} grip and {margin:.2f} m more margin."

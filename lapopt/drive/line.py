@@ -27,22 +27,9 @@ CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) / 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Line:
-    """The road's frame at evenly spaced nodes, from the start to the finish inclusive.
+class Line(line_frames.Frames):
+    """The frames along a line, with the road's edges and grip at each."""
 
-    The frame has x along the line and z normal to the road. Arrays have a row for each node.
-    """
-
-    distance: Array
-    """Along the line in 3D, m."""
-    station: Array
-    """The track's s."""
-    position: Array
-    axes: Array
-    """The frame's x, y and z as rows, in world axes."""
-    rate: Array
-    """Ω, the frame's rotation per metre in its own axes. Ωz is the geodesic curvature."""
-    rate_change: Array
     left: Array
     """The offset of the left edge along the frame's y, m."""
     right: Array
@@ -87,14 +74,8 @@ class Line:
         )
         left, right = (line_frames.edge_offset(track, frames, side) for side in (0, 1))
         lateral = offset(frames.station)[:, 0]
-        return cls(
-            *frames,
-            left,
-            right,
-            lateral,
-            line_frames.grip_at(track, frames.station, lateral),
-            closed,
-        )
+        grip = line_frames.grip_at(track, frames.station, lateral)
+        return cls(**vars(frames), left=left, right=right, w=lateral, grip=grip, closed=closed)
 
     @classmethod
     def on_ribbon(
@@ -109,7 +90,8 @@ class Line:
         ribbon = basis.fit(np.arange(len(points), dtype=float), np.hstack([points, lateral]))
         frames = line_frames.on_ribbon(ribbon, step)
         ones = np.ones(len(frames.distance))
-        return cls(*frames, width / 2 * ones, -width / 2 * ones, 0 * ones, ones, closed)
+        left = width / 2 * ones
+        return cls(**vars(frames), left=left, right=-left, w=0 * ones, grip=ones, closed=closed)
 
     def __repr__(self) -> str:
         return f"<Line of {self.length:.1f} m, {'closed' if self.closed else 'open'}>"
@@ -145,7 +127,7 @@ class Line:
 
     def nearest(self, distance: float) -> int:
         """The row of the node that is nearest to a distance."""
-        index, last = round(distance / self.step), len(self.distance) - 1
+        index, last = math.floor(distance / self.step + 0.5), len(self.distance) - 1
         return index % last if self.closed else min(max(index, 0), last)
 
     def sample(self, values: Array, distance: ArrayLike) -> Array:

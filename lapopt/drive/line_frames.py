@@ -1,8 +1,8 @@
 """The road's frame along a line, from the TrackJoint, at evenly spaced nodes."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -21,14 +21,22 @@ from lapopt.track.track import Track
 MAX_NODES = 2_000_000
 
 
-class Frames(NamedTuple):
-    """The first fields of a `Line`."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Frames:
+    """The road's frame at evenly spaced nodes, from the start to the finish inclusive.
+
+    The frame has x along the line and z normal to the road. Arrays have a row for each node.
+    """
 
     distance: Array
+    """Along the line in 3D, m."""
     station: Array
+    """The track's s."""
     position: Array
     axes: Array
+    """The frame's x, y and z as rows, in world axes."""
     rate: Array
+    """Ω, the frame's rotation per metre in its own axes. Ωz is the geodesic curvature."""
     rate_change: Array
 
 

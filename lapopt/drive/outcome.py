@@ -1,5 +1,6 @@
 """The result of a closed-loop run, and its folder."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +18,12 @@ FILES = ("drive.csv", "drive.png", "drive.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome(History):
+class Outcome(History, ABC):
     summary: Mapping[str, Any]
 
+    @abstractmethod
     def plot(self) -> Any:
-        raise NotImplementedError
+        """The picture of the run, as a Matplotlib figure."""
 
     def save(self, folder: PathLike, overwrite: bool = False) -> Path:
         """Write the channels, the picture and the summary."""

@@ -122,7 +122,7 @@ def _skipping(full: Recurrence, braking: bool) -> Recurrence:
     step, falls = state.step(node), ca.fmin(state.u - node.most, node.most - node.next_most)
     rolls = ca.logic_and(falls + 2.1 * step * ca.fmin(coasting, 0) >= 0, step > 0)
     after = State(node.most, node.distance, coasting, 0 if braking else state.drag, state.tyres)
-    return full._replace(index=ca.if_else(rolls, -1, full.index), shortcut=ca.vertcat(*after))
+    return _with_shortcut(full, rolls, after)
 
 
 @cache
@@ -139,7 +139,14 @@ def slowest() -> Recurrence:
         reached = ca.fmax(state.u + state.step(node) * (state.rate + rate), 0)
         return State(reached, node.distance, rate)
 
-    return _recurrence(brake, expected)
+    full = _recurrence(brake, expected)
+    state, node = State(*full.state.elements()), Node(*full.row.elements())
+    stands = ca.logic_and(state.u == 0, state.rate < 0)
+    return _with_shortcut(full, stands, state._replace(distance=node.distance))
+
+
+def _with_shortcut(full: Recurrence, applies: Expr, after: State) -> Recurrence:
+    return full._replace(index=ca.if_else(applies, -1, full.index), shortcut=ca.vertcat(*after))
 
 
 def _pull(limits: Limits, share: Expr, braking: bool) -> Expr:

@@ -17,10 +17,11 @@ from lapopt.track.smoothing import Basis
 from lapopt.vehicle.envelope import Envelope
 from lapopt.vehicle.physics import G
 
-# A path is a row: where it starts, its span, 1 if it counts from the road's middle, a quintic.
-PATH_SIZE = 9
-# The 30 paths, filled up to whole vector registers.
-_LANES = 32
+# A path is a row: where it starts, its span, 1 if it counts from the road's middle, and a quintic.
+# Then come two later moves aside, each as where it starts, its span and its size.
+PATH_SIZE = 15
+# So many paths are followed side by side, in whole vector registers.
+LANES = 32
 _SHORT_SPAN = 0.4
 # So much extra cornering costs as much as an offset of the road's width, m/s².
 _HARD_SWERVE = 33.0
@@ -42,7 +43,17 @@ _QUINTIC = np.array(
         [0, 0, 0, 10, -15, 6],
     ]
 )
-_MIDDLE, _ROOM, _GRIP, DISTANCE = slice(9, 12), slice(12, 14), 14, 15
+_NO_MOVES = np.tile([0.0, 1.0, 0.0], (len(_ENDS), 2))
+_MIDDLE, _ROOM, _SLANT, _GRIP, DISTANCE = slice(9, 12), slice(12, 14), slice(14, 16), 16, 17
+
+
+class Start(NamedTuple):
+    """Where every path of a planning step begins."""
+
+    distance: float
+    offset: float
+    slope: float
+    bend: float
 
 
 class Point(NamedTuple):
@@ -77,17 +88,20 @@ class Paths:
         self.size = car.length, car.width
         patches, grid = tabulated(envelope)
         self._one = Sweep(_recurrence(rough=False), patches)
-        self._all = Sweep(_recurrence(rough=True), patches, _LANES)
+        self._all = Sweep(_recurrence(rough=True), patches, LANES)
         tightest = np.tan(car.driver.max_steer) / car.chassis.wheelbase if car.chassis else np.inf
         tightest = max(tightest, 1.05 * np.abs(line.rate[:, 2]).max())
+        self.tightest = tightest
         self._shared = np.array([*grid, car.length / 2, 1 / tightest, 1 / line.width])
         middle = Basis.spaced(line.length, line.width / 2, line.closed).fit(
             line.distance, (line.left + line.right)[:, None] / 2, line.width / 2
         )
-        room = (_room(line, side, car.length, car.width / 2 + margin) for side in (1, -1))
+        room, slant = zip(
+            *(_room(line, x, car.length, car.width / 2 + margin) for x in (1, -1)), strict=True
+        )
         shape = (middle(line.distance, order) for order in range(3))
         self._table = np.column_stack(
-            [line.rate, line.rate_change, line.up, *shape, *room, line.grip]
+            [line.rate, line.rate_change, line.up, *shape, *room, *slant, line.grip]
         )
 
     def rows(self, speeds: Speeds, grip: Array) -> Array:
@@ -108,34 +122,50 @@ class Paths:
 
     def follow_all(self, paths: Array, rows: Array) -> Array:
         """`follow` for all the candidates, along a last axis, with a rough use of the envelope."""
-        shared = np.empty((len(self._shared) + PATH_SIZE, _LANES))
-        shared[:-PATH_SIZE], shared[-PATH_SIZE:] = (
-            self._shared[:, None],
-            np.resize(paths, (_LANES, PATH_SIZE)).T,
-        )
+        if len(paths) > LANES:
+            return np.dstack([self.follow_all(x, rows) for x in (paths[:LANES], paths[LANES:])])
+        shared = np.empty((len(self._shared) + PATH_SIZE, LANES))
+        shared[:-PATH_SIZE] = self._shared[:, None]
+        shared[-PATH_SIZE:] = np.resize(paths, (LANES, PATH_SIZE)).T
         return self._all(0.0, rows, shared)[:, :, : len(paths)]
 
-    def candidates(self, rows: Array, start: tuple[float, float, float], span: float) -> Array:
-        """Paths from an offset, slope and bend at the first of the rows. One keeps the offset."""
+    def room(self, distance: float) -> Array:
+        """How far the car's centre may go to the left and to the right."""
+        return self._table[self.line.nearest(distance), _ROOM]
+
+    def candidates(self, rows: Array, start: Start, span: float) -> Array:
+        """Paths that move aside once, from the first of the rows. One keeps the offset."""
         middle, (left, right) = rows[:, _MIDDLE], rows[:, _ROOM].T
         low, high = (-right - middle[:, 0]).max(), (left - middle[:, 0]).min()
         # The outer lanes keep a little room for the car to turn into them.
         ends = np.where(
             _BASES, (low + high) / 2 + 0.47 * (high - low) * _ENDS, self.line.width * _ENDS
         )
-        ends[0], spans = start[0], span * _SPANS
-        begin = (start - _BASES[:, None] * middle[0]) * spans[:, None] ** np.arange(3)
-        terms = np.column_stack([begin, ends]) @ _QUINTIC
-        return np.column_stack([np.full(len(spans), rows[0, DISTANCE]), spans, _BASES, terms])
+        ends[0], begin = start.offset, start[1:] - _BASES[:, None] * middle[0]
+        return path_rows(start.distance, begin, span * _SPANS, ends, _NO_MOVES, _BASES)
 
 
-def _room(line: Line, side: int, length: float, half_width: float) -> Array:
-    """How far the car's centre may go left (1) or right (−1). The line itself always fits."""
+def path_rows(
+    distance: float, begin: Array, spans: Array, ends: Array, moves: Array, bases: Array
+) -> Array:
+    """Paths from the offset, slope and bend `begin` at `distance`, which reach `ends` first."""
+    terms = np.column_stack([begin * spans[:, None] ** np.arange(3), ends]) @ _QUINTIC
+    return np.column_stack([np.full(len(spans), distance), spans, bases, terms, moves])
+
+
+def _room(line: Line, side: int, length: float, half_width: float) -> tuple[Array, Array]:
+    """How far the car's centre may go left (1) or right (−1), and the edge's slope to the line.
+
+    The room is that of a car parallel to the edge. A car on the line itself always fits.
+    """
     edge, nodes = (line.left if side > 0 else -line.right), np.arange(len(line.distance))
-    reach = round(length / 2 / line.step)
-    nearest = np.min([edge[line.nodes(nodes + k)] for k in range(-reach, reach + 1)], axis=0)
-    overhang = np.maximum(-side * line.rate[:, 2], 0) * length**2 / 8
-    return np.maximum(nearest - overhang - half_width, 0.005 * line.width)
+    reach = max(round(length / 2 / line.step), 1)
+    steps = np.arange(-reach, reach + 1)[:, None]
+    beside = edge[line.nodes(nodes + steps)]
+    rise = (beside[-1] - beside[0]) / (2 * reach)
+    slope, overhang = rise / line.step, np.maximum(-side * line.rate[:, 2], 0) * length**2 / 8
+    room = (beside - rise * steps).min(axis=0) - overhang - half_width
+    return np.maximum(room, 0.005 * line.width + length / 2 * np.abs(slope)), side * slope
 
 
 @cache
@@ -147,7 +177,7 @@ def _recurrence(rough: bool) -> Recurrence:
     before, frame = Point(*state.elements()), RoadFrame(*ca.vertsplit(row[:9], 3))
     distance, speed, along_line, duration, later = row[DISTANCE:].elements()
 
-    n, slope, bend = (_quintic(path, distance) + path[2] * row[_MIDDLE]).elements()
+    n, slope, bend = (_offset(path, distance) + path[2] * row[_MIDDLE]).elements()
     stretch, curvature, direction = _geometry(frame, n, slope, bend)
     turning = curvature * speed
     motion = PlanarMotion(
@@ -157,12 +187,12 @@ def _recurrence(rough: bool) -> Recurrence:
     limits = Limits.at(grid, patch, speed, az, row[_GRIP])
     tyres, pedals = limits.usage(ax, ay, rough)
     usage = ca.fmax(ca.fmax(tyres, pedals), ca.fabs(curvature) * turn_radius)
-    left, right = row[_ROOM].elements()
+    left, right = (row[_ROOM] - half_length * ca.fabs(direction[1] - row[_SLANT])).elements()
     swerving = (curvature - frame.rate[2]) * speed**2 * (1 / _HARD_SWERVE)
     point = Point(
         later * (before.time + duration * (before.stretch + stretch) / 2),
         *(n, slope, stretch, bend, curvature),
-        ca.fmin(left - n, right + n) - half_length * ca.fabs(direction[1]),
+        ca.fmin(left - n, right + n),
         ca.fmax(later * before.usage, usage),
         ca.fmax(later * before.tyres, tyres),
         later * before.excess + ca.fmin(ca.fmax(usage - 1, 0), 1e3),
@@ -183,10 +213,16 @@ def _geometry(
     return stretch, (turn + swerve * per**2) * per, (forward * per, slope * per)
 
 
-def _quintic(path: Expr, distance: Expr) -> Expr:
+def _offset(path: Expr, distance: Expr) -> Expr:
+    """The value, slope and bend of the first quintic and the later moves together."""
+    total = _quintic(path[3:9], distance - path[0], path[1])
+    for start, span, size in (move.elements() for move in ca.vertsplit(path[9:], 3)):
+        total += size * _quintic(ca.SX(_QUINTIC[3]), ca.fmax(distance - start, 0), span)
+    return total
+
+
+def _quintic(terms: Expr, along: Expr, span: Expr) -> Expr:
     """The value, slope and bend, which stay as they are past the span."""
-    per, terms = 1 / path[1], [path[3:]]
-    for _ in range(2):
-        terms.append(differentiated(terms[-1]))
-    share = ca.fmin((distance - path[0]) * per, 1)
-    return ca.vertcat(*(horner(x, share) * per**order for order, x in enumerate(terms)))
+    per, slope = 1 / span, differentiated(terms)
+    share, orders = ca.fmin(along * per, 1), (terms, slope, differentiated(slope))
+    return ca.vertcat(*(horner(x, share) * per**order for order, x in enumerate(orders)))

@@ -1,7 +1,7 @@
 """A plan, and the hard checks that make one of a candidate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,18 +41,40 @@ class Situation:
     grip: Array
     gap: float
 
+    def standing(self, horizon: float) -> "Situation":
+        """With only the obstacles that stay where they are for `horizon` seconds."""
+        times, length = self.time + np.array([0, horizon]), self.paths.size[0]
+        still = [x for x in self.obstacles if abs(np.subtract(*x.at(times)[0])) <= length]
+        return replace(self, obstacles=still)
+
     def encounters(
-        self, distance: Array, time: Array, offset: Array, slope: Array, stretch: Array
+        self,
+        distance: Array,
+        time: Array,
+        offset: Array,
+        slope: Array,
+        stretch: Array,
+        slack: Array | float = 0.0,
     ) -> tuple[Array, Array]:
-        """For each candidate, its closeness to all the obstacles and its hardest impact."""
+        """For each candidate, its closeness to all the obstacles and its hardest impact.
+
+        `slack` is more room ahead and behind, in gaps.
+        """
         closeness, impact = np.zeros((2, len(distance)))
         if not (len(distance) and self.obstacles):
             return closeness, impact
         length, width = self.paths.size
-        turned = np.abs(slope) / stretch
-        reach = (length + width * turned) / 2 + (2 * self.gap + 1e-9)
-        breadth = (width + length * turned) / 2 + (self.gap + 1e-9)
-        car = Footprints(self.time + time, distance, offset, stretch, reach, breadth)
+        sine, flank = slope / stretch, width / 2 + self.gap + 1e-9
+        car = Footprints(
+            self.time + time,
+            distance,
+            offset,
+            forward=np.sqrt(np.maximum(stretch**2 - slope**2, 0)),
+            sine=sine,
+            reach=(length + width * np.abs(sine)) / 2 + ((2 + slack) * self.gap + 1e-9),
+            breadth=flank + length / 2 * np.abs(sine),
+            flank=flank,
+        )
         for obstacle in self.obstacles:
             near, hit = encounter(self.paths.line, car, obstacle)
             closeness, impact = closeness + near, np.maximum(impact, hit)
@@ -69,14 +91,14 @@ class Situation:
             "collision": self.encounters(speeds.distance, *points[:POSE, None])[1].any(),
         }
         return Plan(
-            self.time + point.time,
-            distance,
-            point.offset,
-            np.arcsin(np.clip(point.slope / point.stretch, -1, 1)),
-            point.curvature,
-            speed,
-            acceleration / point.stretch,
-            np.zeros(len(speed)),
-            tuple(name for name, fails in failed.items() if fails),
-            float(point.usage[-1]),
+            time=self.time + point.time,
+            distance=distance,
+            offset=point.offset,
+            heading=np.arcsin(np.clip(point.slope / point.stretch, -1, 1)),
+            curvature=point.curvature,
+            speed=speed,
+            acceleration=acceleration / point.stretch,
+            slip_rate=np.zeros(len(speed)),
+            violations=tuple(name for name, fails in failed.items() if fails),
+            usage=float(point.usage[-1]),
         )

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from lapopt.arrays import Array
+from lapopt.drive.detours import detours
 from lapopt.drive.line import Line
 from lapopt.drive.obstacles import Obstacle
-from lapopt.drive.paths import Paths, Point
+from lapopt.drive.paths import Paths, Point, Start
 from lapopt.drive.plan import Candidate, Plan, Situation
 from lapopt.drive.profile import Profile, SpeedProfiler
 from lapopt.drive.screening import FINE_POINTS, Screening
@@ -111,31 +112,38 @@ class Planner:
     def _screen(
         self, situation: Situation, place: Place, kept: Candidate | None, limit: ArrayLike | None
     ) -> Screening:
-        grip, window = situation.grip, (place.distance, place.speed, self._lookahead)
+        grip, state = situation.grip, (place.distance, place.speed)
+        sight = self._profiler.sight(*state, self._lookahead, self._share * grip)
         shares = (1 - part * self.planning.reserve for part in BRAKING_RESERVES)
-        braking = [self._profiler.braking(*window, share * grip) for share in shares]
-        reference, temporal = (
-            self._reference(place, self._share * grip, limit),
-            self.planning.sampling == "temporal",
-        )
+        braking = [self._profiler.braking(*state, sight, share * grip) for share in shares]
+        reference = self._reference(place, sight, self._share * grip, limit)
+        temporal = self.planning.sampling == "temporal"
         samples = SpeedSamples(reference, braking, self._horizon, temporal)
         fine = self._paths.rows(samples.one(0, FINE_POINTS), situation.grip)
-        start = place.offset, np.tan(place.heading) * (1 - place.offset * fine[0, 2]), 0.0
-        if kept:
-            point = Point(*self._paths.follow(kept.path, fine[:1])[0])
-            start = point.offset, point.slope, point.bend
+        start = self._start(place, kept, fine[:1])
         span = max(min(samples.reach, place.speed * self._horizon), 3 * self.line.width)
         paths = self._paths.candidates(fine, start, span)
         if kept:
             paths[0] = kept.path
-        return Screening(situation, paths, samples, fine, (1 + self._share) / 2)
+        standing = situation.standing(self._horizon)
+        paths = np.vstack([paths, detours(standing, start, samples.reach)])
+        return Screening(situation, standing, paths, samples, fine, (1 + self._share) / 2)
 
-    def _reference(self, place: Place, grip: Array, limit: ArrayLike | None) -> Profile:
+    def _start(self, place: Place, kept: Candidate | None, row: Array) -> Start:
+        if kept:
+            point = Point(*self._paths.follow(kept.path, row)[0])
+            return Start(place.distance, point.offset, point.slope, point.bend)
+        forward = 1 - place.offset * float(self.line.sample(self.line.rate[:, 2], place.distance))
+        return Start(place.distance, place.offset, np.tan(place.heading) * forward, 0.0)
+
+    def _reference(
+        self, place: Place, sight: float, grip: Array, limit: ArrayLike | None
+    ) -> Profile:
         if self._offline:
             if limit is not None:
                 raise InputError("only the online profile takes one", place="speed_limit")
-            return self._offline.ahead_of(place.distance, self.line, self._lookahead)
-        profile = self._profiler.profile(place.distance, place.speed, self._lookahead, grip, limit)
+            return self._offline.ahead_of(place.distance, self.line, sight)
+        profile = self._profiler.profile(place.distance, place.speed, sight, grip, limit)
         # The candidates shed a small excess within the reserve.
         slight = place.speed <= _SLIGHTLY_FAST * profile.lawful[0]
         return replace(profile, speed=profile.lawful) if slight else profile

@@ -8,7 +8,8 @@ import casadi as ca
 import numpy as np
 
 from lapopt.arrays import Array, Expr
-from lapopt.drive.coupler import PlanarState, RoadCoupler, SpatialState
+from lapopt.drive.coupler import PlanarState, RoadCoupler
+from lapopt.drive.curves import Lookup
 from lapopt.drive.handling import Handling
 from lapopt.drive.line import Line
 from lapopt.drive.simulator import Simulator
@@ -24,6 +25,8 @@ from lapopt.vehicle.physics import G
 
 TOLERANCE = 1e-4
 _LOAD = tuple(f"road_{name}" for name in ("fx", "fy", "fz", "mx", "my", "mz"))
+# On the plane, these follow s as the fields of a PlanarState.
+_PLANAR = "w", "yaw", "vx", "vy", "yaw_rate", "origin_ax", "origin_ay"
 _NO_LOAD = (0.0,) * 6
 
 
@@ -77,11 +80,12 @@ class PlanarDoubleTrack:
         if car.chassis is None or "double-track" not in car.models:
             raise InputError(f"'{car.name}' has no double-track model to drive", place="vehicle")
         self.model, self.grip = LoadedDoubleTrack(car), 1.0
+        self._planar = np.array([self.model.index(name) for name in _PLANAR])
         inertia = car.chassis.roll_inertia, car.chassis.pitch_inertia, car.chassis.yaw_inertia
         self.body = Body(car.mass, inertia, car.chassis.cg_height)
 
     def reset(self, state: PlanarState, steer: float, force: float) -> None:
-        start = dict(zip(("s", "w", "yaw", "vx", "vy", "yaw_rate"), state, strict=False))
+        start = dict(zip(("s", *_PLANAR[:-2]), state, strict=False))
         controls = {"steer": steer, "force": force, "grip_loss": 1 - self.grip}
         self._simulator = Simulator(self.model, None, start | controls, TOLERANCE)
 
@@ -89,9 +93,7 @@ class PlanarDoubleTrack:
         self, duration: float, steer: float, force: float, load: Sequence[float]
     ) -> PlanarState:
         self._simulator.step(duration, (steer, force, *load, 1 - self.grip))
-        now = self._simulator.values()
-        names = "s", "w", "yaw", "vx", "vy", "yaw_rate", "origin_ax", "origin_ay"
-        return PlanarState(*(now[name] for name in names))
+        return PlanarState(self._simulator.s, *self._simulator.variables[self._planar].tolist())
 
 
 class CoupledCar:
@@ -125,10 +127,11 @@ class CoupledCar:
         return {"ax": self.spatial.ax, "ay": self.spatial.ay, "az": self.spatial.az}
 
     def _observe(self, planar: PlanarState, steer: float) -> None:
-        self.spatial: SpatialState = self._coupler.step(planar)
-        self.car.grip = float(self._grip[self._line.nearest(self.spatial.distance)])
-        ay = self.spatial.ay if self._feedback else planar.ay
-        self.state = CarState(*self.spatial[:3], planar.vx, planar.vy, planar.yaw_rate, ay, steer)
+        self.spatial = spatial = self._coupler.step(planar)
+        self.car.grip = float(self._grip[self._line.nearest(spatial.distance)])
+        ay = spatial.ay if self._feedback else planar.ay
+        pose = spatial.distance, spatial.offset, spatial.heading
+        self.state = CarState(*pose, planar.vx, planar.vy, planar.yaw_rate, ay, steer)
 
 
 class JointCar:
@@ -140,7 +143,7 @@ class JointCar:
         self._simulator, self._line = Simulator(model, track, start, TOLERANCE), line
         self._handling, self._lap_length = handling, track.length
         self._steer = "steer" if handling.axles else "side_force"
-        self._table = _line_on_joint(track, line)
+        self._line_at = Lookup(line.station, _line_on_joint(track, line))
         self._observe()
 
     def step(self, duration: float, steer: float, force: float) -> None:
@@ -158,6 +161,7 @@ class JointCar:
         self._now = now = self._simulator.values()
         lap, s = divmod(now["s"], self._lap_length) if self._line.closed else (0, now["s"])
         distance, w, yaw, along, across, curvature, lean = self._line_at(s)
+        distance += s - min(max(s, 0), self._lap_length)  # past an open end
         aside, vx = now["w"] - w, now[self._simulator.model.speed]
         vy, yaw_rate = now.get("vy", 0.0), now.get("yaw_rate", 0.0)
         self.state = CarState(
@@ -168,12 +172,6 @@ class JointCar:
             now.get("ay", yaw_rate * vx + lean),
             now[self._steer],
         )
-
-    def _line_at(self, s: float) -> list[float]:
-        stations = self._line.station
-        k = min(max(int(stations.searchsorted(s)), 1), len(stations) - 1)
-        share = (s - stations[k - 1]) / (stations[k] - stations[k - 1])
-        return (self._table[k - 1] + share * (self._table[k] - self._table[k - 1])).tolist()
 
 
 def _line_on_joint(track: Track, line: Line) -> Array:

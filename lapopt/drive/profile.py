@@ -19,6 +19,7 @@ from lapopt.vehicle.envelope import Envelope
 # A start this little above the limit is rounding in the caller's state, and not an emergency.
 _ROUNDING = 1.001
 _APEX_SHARE = 0.98
+_USUAL_HORIZON, _MOST_DOUBLINGS = 600.0, 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,14 +88,17 @@ class SpeedProfiler:
         self,
         distance: float,
         speed: float,
-        horizon: float = 600.0,
+        horizon: float | None = None,
         grip: ArrayLike = 1.0,
         speed_limit: ArrayLike | None = None,
     ) -> Profile:
         """From the car's present state, `horizon` metres on or to the end of an open line.
 
-        Nothing past the horizon is braked for. Raises InputError for a value out of range.
+        Nothing past the horizon is braked for, so by default it is `sight` from 600 m.
+        Raises InputError for a value out of range.
         """
+        if horizon is None:
+            horizon = self.sight(distance, speed, _USUAL_HORIZON, grip)
         rows = self._road.rows(distance, horizon, grip, speed_limit)
         cap = np.sqrt(rows[:, MOST])
         lawful = driven = np.sqrt(self._fastest(_square(speed), rows))
@@ -119,6 +123,14 @@ class SpeedProfiler:
             places[-1] = min(places[-2] + rest + 1e-6, places[-1])
         speeds = np.sqrt(squares)
         return Profile(places, speeds, speeds, np.sqrt(rows[: len(places), MOST]))
+
+    def sight(self, distance: float, speed: float, least: float, grip: ArrayLike = 1.0) -> float:
+        """`least` metres, doubled up to four times until the car can stop well within them."""
+        for doublings in range(_MOST_DOUBLINGS):
+            horizon = least * 2**doublings
+            if self.braking(distance, speed, 0.75 * horizon, grip).speed[-1] == 0:
+                return horizon
+        return least * 2**_MOST_DOUBLINGS
 
     def lap(self, grip: ArrayLike = 1.0, speed_limit: ArrayLike | None = None) -> Profile:
         """A flying lap of a circuit, or an open line from rest, with a speed for each node."""

@@ -23,6 +23,7 @@ from lapopt.drive.scenario import Other, Scenario, load_scenario, problem_of
 from lapopt.drive.trajectory import Trajectory
 from lapopt.errors import InputError, blaming
 from lapopt.files import PathLike
+from lapopt.optimize.stage import Reporter
 from lapopt.problem import Problem
 from lapopt.solving import solve
 from lapopt.vehicle.envelope import Envelope
@@ -54,23 +55,26 @@ class Race(Outcome):
         return plot_race(self)
 
 
-def race(scenario: PathLike, changes: Mapping[str, Any] | None = None) -> Race:
+def race(
+    scenario: PathLike, changes: Mapping[str, Any] | None = None, *, progress: Reporter = None
+) -> Race:
     """Run a scenario file or a bundled scenario, with `changes` at dotted keys.
 
+    `progress` is that of `solve`, for the racing line.
     Raises InputError for a bad scenario, and SolveError if the dynamic car spins.
     """
     loaded, file = load_scenario(scenario, changes)
     with blaming(file):
-        return Course(problem_of(loaded, file)).run(loaded, file.stem)
+        return Course(problem_of(loaded, file), progress).run(loaded, file.stem)
 
 
 class Course:
     """A car, its envelope and its racing line on one track, for any number of scenarios."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, progress: Reporter = None) -> None:
         self.track, self.envelope = problem.track, Envelope.of(problem.vehicle)
         margin = _MARGIN_SHARE * self.track.width
-        self.line = Line.of(solve(problem, model="point-mass", margin=margin))
+        self.line = Line.of(solve(problem, model="point-mass", margin=margin, progress=progress))
         self.profiler = SpeedProfiler(self.line, self.envelope)
         self._planners: dict[Any, Planner] = {}
 
@@ -86,12 +90,16 @@ class Course:
         others = [
             self._obstacle(x, k, clear, end - start) for k, x in enumerate(scenario.obstacles)
         ]
-        kind = DynamicFollower if scenario.tracking == "dynamic" else PerfectFollower
-        follower = kind(line, self.envelope, grip, start, speed)
+        perfect = scenario.tracking == "perfect"
+        follower = (
+            PerfectFollower(start, speed)
+            if perfect
+            else DynamicFollower(line, self.envelope, grip, start, speed)
+        )
         plans = tuple(self._drive(scenario, follower, others, grip, end, clear.mean()))
         history = self._channels(follower.history(), plans, grip, clear)
         size = self.envelope.car.length, self.envelope.car.width
-        summary = _summary(history, line, plans, others, size, end)
+        summary = _summary(history, line, plans, others, size, end, perfect)
         summary |= {"scenario": name, "tracking": scenario.tracking}
         summary |= scenario.planner.model_dump(include={"profile", "sampling"})
         return Race(history.channels, history.units, summary, line, plans, tuple(others), size)
@@ -171,6 +179,7 @@ def _summary(
     obstacles: list[Obstacle],
     size: tuple[float, float],
     end: float,
+    perfect: bool,
 ) -> dict[str, Any]:
     distance, arrived = history["distance"], history["distance"][-1] >= end - 1e-6
     gap, clearance = least_gap(history, line, obstacles, size), least_clearance(history, line, size)
@@ -178,8 +187,7 @@ def _summary(
         "collision": gap == 0,
         "left_the_track": clearance < 0,
         # Only perfect tracking would follow such a plan.
-        "beyond_the_envelope": "lateral_error" not in history
-        and any("envelope" in plan.violations for plan in plans),
+        "beyond_the_envelope": perfect and any("envelope" in plan.violations for plan in plans),
         "stopped": not arrived,
     }
     return {

@@ -7,13 +7,16 @@ each time; this one keeps its Jacobian, its factors and its step size from call 
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from lapopt.arrays import Array
 
-Slopes = Callable[[Array, Array], Array]
-"""(the shares of the interval that have passed, a row of states for each) to rows of dy/dt."""
+Slopes = Callable[[Array], Array]
+"""From rows of y to rows of dy/dt."""
+SlopesAt = Callable[[Array], Slopes]
+"""The slopes for rows at which these shares of the interval have passed."""
 
 STAGES = 3
 _ROOT = math.sqrt(6)
@@ -34,16 +37,37 @@ def jacobian_of(function: Callable[[Array], Array], at: Array, sizes: Array) -> 
     return rows[0], (rows[1:] - rows[0]).T / steps
 
 
+class _Matrices(NamedTuple):
+    """For one Jacobian and one step size."""
+
+    derivative: Array
+    """From the stages to their slopes."""
+    newton: Array
+    """The inverse of Newton's matrix."""
+    error: Array
+    """From the defect to the weighted error, with the stiff parts damped."""
+
+    @classmethod
+    def of(cls, jacobian: Array, step: float, weights: Array) -> "_Matrices":
+        derivative, identity = _DERIVATIVE / step, np.eye(len(jacobian))
+        newton = derivative[:, None, :, None] * identity[:, None, :]
+        for stage in range(STAGES):
+            newton[stage, :, stage] -= jacobian
+        damping = np.linalg.inv(_REAL_EIGENVALUE / step * identity - jacobian)
+        inverse = np.linalg.inv(newton.reshape(STAGES * len(jacobian), -1))
+        return cls(derivative, inverse, weights[:, None] * damping[: len(weights)])
+
+
 class Radau:
     """Advances `y`, holding each step's error in its first `checked` parts to tolerance × sizes."""
 
-    def __init__(self, slopes: Slopes, y: Array, sizes: Array, checked: int, tolerance: float):
+    def __init__(self, slopes_at: SlopesAt, y: Array, sizes: Array, checked: int, tolerance: float):
         self.y = y
-        self._slopes, self._sizes, self._checked = slopes, sizes, checked
+        self._slopes_at, self._sizes, self._checked = slopes_at, sizes, checked
         self._weights = 1 / (tolerance * sizes)
         self._stages, self._last_step, self._halvings = np.zeros((STAGES, len(y))), math.inf, 0
         self._slope, self._jacobian = np.zeros(len(y)), np.zeros((0, 0))
-        self._inverses: dict[float, tuple[Array, Array]] = {}
+        self._matrices: dict[float, _Matrices] = {}
         self._stale = True
 
     def advance(self, duration: float) -> bool:
@@ -70,36 +94,34 @@ class Radau:
         return False
 
     def _linearise(self, done: float) -> None:
-        shares = np.full(len(self.y) + 1, done)
-        self._slope, self._jacobian = jacobian_of(
-            lambda rows: self._slopes(shares, rows), self.y, self._sizes
-        )
-        self._inverses, self._stale = {}, False
+        slopes = self._slopes_at(np.full(len(self.y) + 1, done))
+        self._slope, self._jacobian = jacobian_of(slopes, self.y, self._sizes)
+        self._matrices, self._stale = {}, False
 
     def _attempt(self, done: float, share: float, step: float) -> float:
         """Take the step if its error, which is returned, is at most 1."""
-        if step not in self._inverses:
-            self._inverses[step] = _inverses(self._jacobian, step)
-        newton, damping = self._inverses[step]
-        stages = self._collocate(done + share * _NODES, step, newton)
+        if step not in self._matrices:
+            self._matrices[step] = _Matrices.of(
+                self._jacobian, step, self._weights[: self._checked]
+            )
+        matrices = self._matrices[step]
+        stages = self._collocate(self._slopes_at(done + share * _NODES), step, matrices)
         if stages is None:
             return math.inf
-        defect = damping @ (self._slope + _ERROR_WEIGHTS @ stages / step)
-        error = float(np.abs(defect * self._weights)[: self._checked].max())
+        error = _largest(matrices.error.dot(self._slope + _ERROR_WEIGHTS.dot(stages) / step))
         if error <= 1:
-            self.y, self._slope = self.y + stages[2], _DERIVATIVE[2] @ stages / step
+            self.y, self._slope = self.y + stages[2], matrices.derivative[2].dot(stages)
             self._stages, self._last_step = stages, step
         return error
 
-    def _collocate(self, shares: Array, step: float, newton: Array) -> Array | None:
+    def _collocate(self, slopes: Slopes, step: float, matrices: _Matrices) -> Array | None:
         """The changes of y at the three nodes, by Newton's method. None if that fails."""
-        stages = _extrapolation(step / self._last_step) @ self._stages
-        derivative, previous = _DERIVATIVE / step, math.inf
+        stages, previous = _extrapolation(step / self._last_step).dot(self._stages), math.inf
         for iteration in range(_MOST_ITERATIONS):
-            residual = self._slopes(shares, self.y + stages) - derivative @ stages
-            change = (newton @ residual.ravel()).reshape(STAGES, -1)
+            residual = slopes(self.y + stages) - matrices.derivative.dot(stages)
+            change = matrices.newton.dot(residual.ravel()).reshape(STAGES, -1)
             stages += change
-            size = float(np.abs(change * self._weights).max())
+            size = _largest(change * self._weights)
             if not size < previous:
                 break
             left = size * min(1, size / (previous - size)) if iteration else size
@@ -111,14 +133,10 @@ class Radau:
         return None
 
 
-def _inverses(jacobian: Array, step: float) -> tuple[Array, Array]:
-    """Those of Newton's matrix, and of the one that keeps stiff parts out of the error estimate."""
-    size = len(jacobian)
-    newton = (_DERIVATIVE / step)[:, None, :, None] * np.eye(size)[:, None, :]
-    for stage in range(STAGES):
-        newton[stage, :, stage] -= jacobian
-    damping = _REAL_EIGENVALUE / step * np.eye(size) - jacobian
-    return np.linalg.inv(newton.reshape(STAGES * size, -1)), np.linalg.inv(damping)
+def _largest(values: Array) -> float:
+    """The greatest size, or NaN. On small arrays this is several times faster than `max`."""
+    sizes = np.abs(values)
+    return sizes.item(sizes.argmax())
 
 
 @lru_cache(maxsize=64)

@@ -26,7 +26,8 @@ DISTANCE, GRIP, MOST, NEXT = map(
 _GATHER = f"""
 enum {{ WIDTH = {_WIDTH}, DISTANCE = {DISTANCE}, GRIP = {GRIP}, MOST = {MOST} }};
 EXPORT int gather(int nodes, int closed, const double* road, const double* needed,
-    const double* squares, long long first, int count, const double* grip, int stride, double* rows) {{
+    const double* squares, long long first, int count, const double* grip, int stride,
+    double* rows) {{
   long long node = closed ? (first % (nodes - 1) + nodes - 1) % (nodes - 1) : first;
   for (long long done = 0, level = 0; done < count; ++done, ++node) {{
     if (closed && node == nodes - 1) node = 0;
@@ -51,10 +52,9 @@ class RoadAhead:
 
     def __init__(self, line: Line, envelope: Envelope) -> None:
         self._line, ones = line, np.ones(len(line.distance))
-        turn, crest, up = line.rate[:, 2], line.rate[:, 1], G * line.up.T
-        self._road = np.column_stack(
-            passes.Node(line.distance, turn, crest, *up, line.grip, ones, ones)
-        )
+        (_, crest, curvature), (climb, lean, weight) = line.rate.T, G * line.up.T
+        road = line.distance, curvature, crest, climb, lean, weight, line.grip
+        self._road = np.column_stack(passes.Node(*road, most=ones, next_most=ones))
         self._squares = np.pad(envelope.speeds**2, 1, "edge")
         self._needed = _grip_needed(self._road, envelope)
         tables = map(address, (self._road, self._needed, self._squares))

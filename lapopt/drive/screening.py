@@ -13,8 +13,12 @@ POINTS, FINE_POINTS = 30, 120
 _SPEED_WEIGHT, _EFFORT_WEIGHT, _CLOSENESS_WEIGHT = 100.0, 10.0, 30.0
 # Harm is counted like a speed of impact, in m/s.
 _HARM_OF_EXCESS, _HARM_OF_CONTACT = 100.0, 10.0
+# A path with no way on costs as much as driving at a quarter of the profile's speed.
+_DEAD_END_COST = 56.0
+# New candidates soon keep this many more gaps from obstacles, so that a car which is a little early
+# or late still passes the checks of the next step.
+_SLACK, _SLACK_TIME = 0.5, 0.3
 _BATCH = 150
-_CLEARANCE = Point._fields.index("clearance")
 
 
 class Screening:
@@ -26,7 +30,13 @@ class Screening:
     """
 
     def __init__(
-        self, situation: Situation, paths: Array, samples: SpeedSamples, fine: Array, share: float
+        self,
+        situation: Situation,
+        standing: Situation,
+        paths: Array,
+        samples: SpeedSamples,
+        fine: Array,
+        share: float,
     ):
         self._situation, self._paths, self._samples = situation, paths, samples
         speeds = samples.all(POINTS, run_out=situation.paths.line.width)
@@ -35,13 +45,15 @@ class Screening:
         self._distance = speeds.distance
         self._points = followed[:-FINE_POINTS].reshape(COUNT, POINTS, -1, len(paths))
         last = Point(*self._points[:, -1].transpose(1, 2, 0).reshape(len(Point._fields), -1))
-        clearance = followed[-FINE_POINTS:, _CLEARANCE].T
+        whole = Point(*followed[-FINE_POINTS:].transpose(1, 2, 0))
         reached = np.searchsorted(fine[1:-1, DISTANCE], speeds.distance[:, -1])
-        outside = _overstep(clearance / situation.paths.line.width, reached).ravel()
+        outside = _overstep(whole.clearance / situation.paths.line.width, reached).ravel()
         self._harm = _HARM_OF_EXCESS * (last.excess + outside)
         self._passes = (self._harm == 0) & (last.tyres <= share)
         slowness = np.tile(samples.costs(), len(paths))
         self._cost = _SPEED_WEIGHT * slowness + _EFFORT_WEIGHT * last.effort / POINTS
+        if standing.obstacles:
+            self._cost += _DEAD_END_COST * _dead_ends(standing, fine, whole).repeat(COUNT)
 
     def best(self) -> Iterator[Candidate]:
         """Those that pass, from the cheapest on. The strides grow, as neighbours fail alike."""
@@ -77,8 +89,24 @@ class Screening:
         if not self._situation.obstacles:
             return np.zeros(len(chosen)), np.zeros(len(chosen))
         path, curve = np.divmod(chosen, COUNT)
-        pose = (self._points[curve, :, k, path] for k in range(POSE))
-        return self._situation.encounters(self._distance[curve], *pose)
+        time, offset, slope, stretch = (self._points[curve, :, k, path] for k in range(POSE))
+        slack = _SLACK * np.minimum(time / _SLACK_TIME, 1)
+        return self._situation.encounters(
+            self._distance[curve], time, offset, slope, stretch, slack
+        )
+
+
+def _dead_ends(standing: Situation, fine: Array, paths: Point) -> Array:
+    """Whether each path is closed to the car at any speed, somewhere within the whole reach.
+
+    A slow candidate or a stop may end before that place, and would lead the car into a corner.
+    """
+    distance = np.broadcast_to(fine[:, DISTANCE], paths.offset.shape)
+    blocked = (
+        standing.encounters(distance, 0 * distance, paths.offset, paths.slope, paths.stretch)[1] > 0
+    )
+    too_tight = np.abs(paths.curvature).max(axis=1) > standing.paths.tightest
+    return blocked | too_tight | (paths.clearance[:, 1:].min(axis=1) < 0)
 
 
 def _overstep(clearance: Array, reached: Array) -> Array:

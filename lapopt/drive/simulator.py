@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from lapopt.arrays import Array
 from lapopt.drive.dynamics import Dynamics
 from lapopt.drive.history import History
-from lapopt.drive.radau import STAGES, Radau, jacobian_of
+from lapopt.drive.radau import STAGES, Radau, Slopes, jacobian_of
 from lapopt.errors import InputError, SolveError, suggest
 from lapopt.track.road import road_table
 from lapopt.track.track import Track
@@ -44,13 +45,17 @@ class Simulator:
         self._controls = slice(self._states, self._states + len(self.model.controls))
         self._algebraics = list(range(self._controls.stop, count))
         self._free = np.r_[: self._states, self._controls.stop : count]
-        self._reuse_within = math.inf if track is None else 10 * tolerance
+        self._level, self._reuse_within = track is None, 10 * tolerance
         self._stations, self._roads = np.zeros(0), np.zeros((0, 0))
         self.s = float((start or {}).get("s", 0.0))
         self.variables, relaxation = self._consistent(_start_values(self.model, start or {}))
-        self._relaxation, self._ramp = relaxation / (0.1 * tolerance), np.zeros(count)
+        self._relaxing = block_diag(np.eye(1 + self._states), relaxation / (0.1 * tolerance))
+        # From the integrator's y, which starts with s, to the variables.
+        self._placing = np.insert(np.eye(count)[self._free], 0, 0, axis=0)
+        self._held, self._ramp = np.zeros((2, count))
+        self._names = ("s", *self.model.names, *self.dynamics.output_units)
         self._radau = Radau(
-            self._slopes,
+            self._slopes_at,
             np.append(self.s, self.variables[self._free]),
             np.append(1.0, self.dynamics.sizes[self._free]),
             1 + self._states,
@@ -62,7 +67,8 @@ class Simulator:
 
         Raises SolveError if the model cannot be integrated any further.
         """
-        self._ramp[self._controls] = controls - self.variables[self._controls]
+        self._held[self._controls] = held = self.variables[self._controls]
+        self._ramp[self._controls] = np.subtract(controls, held)
         with np.errstate(invalid="ignore", over="ignore"):
             if not self._radau.advance(duration):
                 cause = f"the simulation breaks down after {self.time:.3f} s, at s = {self.s:.1f} m"
@@ -74,8 +80,8 @@ class Simulator:
     def values(self) -> dict[str, float]:
         """`s`, every variable and every output, now."""
         outputs = self.dynamics.outputs(self.variables[None], self._road_now()[None])[0]
-        names = ("s", *self.model.names, *self.dynamics.output_units)
-        return dict(zip(names, [self.s, *self.variables.tolist(), *outputs.tolist()], strict=True))
+        numbers = [self.s, *self.variables.tolist(), *outputs.tolist()]
+        return dict(zip(self._names, numbers, strict=True))
 
     def history(self, times: Array, s: Array, variables: Array) -> History:
         """Every channel, for samples of `time`, `s` and `variables`."""
@@ -92,20 +98,23 @@ class Simulator:
     def _road_now(self) -> Array:
         return self._roads[-1] if len(self._roads) else self.dynamics.road(self.s)
 
-    def _slopes(self, shares: Array, rows: Array) -> Array:
-        variables = self.variables + shares[:, None] * self._ramp
-        variables[:, self._free] = rows[:, 1:]
-        rates = self.dynamics.rates(variables, self._roads_at(rows[:, 0]))
-        if self._algebraics:
-            rates[:, 1 + self._states :] = rates[:, 1 + self._states :] @ self._relaxation
-        return rates
+    def _slopes_at(self, shares: Array) -> Slopes:
+        controls, rates = self._held + shares[:, None] * self._ramp, self.dynamics.rates
+
+        def slopes(rows: Array) -> Array:
+            return rates(controls + rows.dot(self._placing), self._roads_at(rows[:, 0])).dot(
+                self._relaxing
+            )
+
+        return slopes
 
     def _roads_at(self, s: Array) -> Array:
         """Newton's iterations hardly move the stations, so one look-up mostly serves a step."""
         if len(s) != STAGES:
             # The rows of a Jacobian. Its column for s is too small to matter.
             return np.tile(self._roads_at(np.full(STAGES, s[0]))[0], (len(s), 1))
-        if not len(self._stations) or np.abs(s - self._stations).max() > self._reuse_within:
+        known = len(self._stations)
+        if not known or (not self._level and np.abs(s - self._stations).max() > self._reuse_within):
             self._stations, self._roads = s, road_table(self.dynamics.track, np.nan_to_num(s))
         return self._roads
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import solve_continuous_are
 
 from lapopt.arrays import Array
+from lapopt.drive.curves import Lookup
 from lapopt.drive.handling import Axles, Handling
 from lapopt.vehicle.physics import G
 
@@ -52,15 +53,15 @@ class Steering:
 
     def __init__(self, handling: Handling, lag: float, step: float) -> None:
         assert handling.axles
-        self._axles, self._speeds, self._step = handling.axles, handling.speeds, step
-        axles = handling.axles
+        self._axles = axles = handling.axles
+        self._slowest, self._step = float(handling.speeds[0]), step
         bandwidth = min(_BANDWIDTH * math.sqrt(G / axles.wheelbase), 0.4 / lag)
         stiffness = np.column_stack([axles.front_stiffness, axles.rear_stiffness])
         gains = [
             lqr_gains(axles, speed, both, lag, min(bandwidth, 0.7 * speed / axles.wheelbase))
             for speed, both in zip(handling.speeds, _WORKING_STIFFNESS * stiffness, strict=True)
         ]
-        self._schedule = np.hstack([stiffness, gains]).T
+        self._schedule = Lookup(handling.speeds, np.hstack([stiffness, gains]))
         self._learning = min(_OBSERVER * bandwidth * step, 0.5)
         self._biases, self._last_yaw_rate = [0.0, 0.0], math.nan
         self.cornering_drag = 0.0
@@ -69,8 +70,8 @@ class Steering:
         """From 0 while the rear axle grips, to 1 once it is far past its peak."""
 
     def command(self, task: LateralTask, motion: Motion) -> float:
-        axles, speed = self._axles, max(motion.vx, self._speeds[0])
-        cf, cr, *gains = (float(np.interp(speed, self._speeds, row)) for row in self._schedule)
+        axles, speed = self._axles, max(motion.vx, self._slowest)
+        cf, cr, *gains = self._schedule(speed)
         course = math.atan((motion.vy + axles.to_front * motion.yaw_rate) / speed)
         rear_slip = math.atan((axles.to_rear * motion.yaw_rate - motion.vy) / speed)
         front_slip = motion.steer - course

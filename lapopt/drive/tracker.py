@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import Field
 
+from lapopt.drive.curves import Lookup
 from lapopt.drive.handling import Handling
 from lapopt.drive.line import Line
 from lapopt.drive.steering import LateralTask, Motion, SideForce, Steering
@@ -47,6 +47,10 @@ class CarState(NamedTuple):
     """What an accelerometer at the centre of gravity reads."""
     steer: float
     """Where the steering is now."""
+
+    @property
+    def side_slip(self) -> float:
+        return math.atan2(self.vy, max(self.vx, 1e-3))
 
 
 class Command(NamedTuple):
@@ -104,7 +108,8 @@ class Tracker:
 
     def __init__(self, line: Line, handling: Handling, tuning: Tuning | None = None) -> None:
         self.tuning = tuning = tuning or Tuning()
-        self.line, self._handling, self._gravity = line, handling, (G * line.up[:, :2]).tolist()
+        self.line, self._mass, self._gravity = line, handling.mass, (G * line.up[:, :2]).tolist()
+        self._resistance = Lookup(handling.speeds, handling.resistance[:, None])
         # A command takes effect over the step that follows it.
         self._steer_lag = tuning.steer_lag + tuning.step
         self._pedal_lag = tuning.pedal_lag + tuning.step
@@ -123,29 +128,30 @@ class Tracker:
         speed = self._speedometer(state)
         here = trajectory.at_distance(state.distance)
         lead = state.distance - trajectory.at_time(time).distance
-        task = self._lateral_task(state, speed, here, trajectory)
-        steer, handling = self._steering.command(task, Motion(*state[3:])), self._handling
+        climb, lean = self._gravity_along(here)
+        task = self._lateral_task(state, speed, here, trajectory, lean)
+        steer = self._steering.command(
+            task, Motion(state.vx, state.vy, state.yaw_rate, state.ay, state.steer)
+        )
         planned = trajectory.at_distance(state.distance + speed * self._pedal_lag).acceleration
-        resistance = float(np.interp(speed, handling.speeds, handling.resistance))
-        resistance += self._gravity_along(here)[0] + self._steering.cornering_drag
-        force = handling.mass * (planned + self._correction(lead, speed, here) + resistance)
+        resistance = self._resistance(speed)[0] + climb + self._steering.cornering_drag
+        force = self._mass * (planned + self._correction(lead, speed, here) + resistance)
         late = abs(lead) > self.tuning.dead_band
         judgement = ("lead" if lead > 0 else "lag") if late else "on time"
         return Command(steer, force * (1 - self._steering.sliding), task.error, lead, judgement)
 
     def _lateral_task(
-        self, state: CarState, speed: float, here: Waypoint, trajectory: Trajectory
+        self, state: CarState, speed: float, here: Waypoint, trajectory: Trajectory, lean: float
     ) -> LateralTask:
         soon = trajectory.at_distance(state.distance + speed * self._steer_lag)
-        course = state.heading + math.atan2(state.vy, max(state.vx, 1e-3)) - here.heading
-        aside = self._gravity_along(here)[1]
+        course = state.heading + state.side_slip - here.heading
         return LateralTask(
             state.offset - here.offset,
             speed * math.sin(course),
             here.curvature,
             soon.curvature,
-            here.curvature * speed**2 + aside,
-            soon.curvature * speed**2 + aside,
+            here.curvature * speed**2 + lean,
+            soon.curvature * speed**2 + lean,
             soon.slip_rate,
         )
 
@@ -170,4 +176,4 @@ class Tracker:
 
 
 def _within(value: float, size: float) -> float:
-    return min(max(value, -size), size)
+    return -size if value < -size else size if value > size else value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lapopt.arrays import Array
+from lapopt.drive.curves import Lookup, blended
 from lapopt.drive.line import Line
 from lapopt.errors import InputError
 
@@ -29,6 +29,9 @@ class Waypoint(NamedTuple):
     acceleration: float
     slip_rate: float
     """The rate of the car's side slip where that is planned, or else zero, rad/s."""
+
+
+_TIME, _SPEED = map(Waypoint._fields.index, ("time", "speed"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,35 +68,31 @@ class Trajectory:
         return cls(time, distance, zero, zero, line.rate[nodes, 2], speeds, acceleration, slip_rate)
 
     def at_distance(self, distance: float) -> Waypoint:
-        return self._between(*self._locate(self._keys[1], distance))
+        return _between(*self._by_distance.around(distance))
 
     def at_time(self, time: float) -> Waypoint:
-        first, second, share = self._locate(self._keys[0], time)
+        first, second, share = self._by_time.around(time)
         # The speed changes evenly in time between waypoints, so the distance does not.
-        speed = first.speed + share * (second.speed - first.speed)
-        covered = share * (first.speed + speed) / (first.speed + second.speed or 1)
-        return self._between(first, second, covered)
+        before, after = first[_SPEED], second[_SPEED]
+        covered = share * (2 * before + share * (after - before)) / (before + after or 1)
+        return _between(first, second, covered)
 
     @cached_property
-    def _rows(self) -> list[Waypoint]:
-        columns = [getattr(self, name).tolist() for name in Waypoint._fields]
-        return list(map(Waypoint._make, zip(*columns, strict=True)))
+    def _by_distance(self) -> Lookup:
+        return self._by(self.distance)
 
     @cached_property
-    def _keys(self) -> tuple[list[float], list[float]]:
-        return self.time.tolist(), self.distance.tolist()
+    def _by_time(self) -> Lookup:
+        return self._by(self.time)
 
-    def _locate(self, keys: list[float], key: float) -> tuple[Waypoint, Waypoint, float]:
-        k = bisect_right(keys, key)
-        if k in (0, len(keys)):
-            end = self._rows[max(k - 1, 0)]
-            return end, end, 0.0
-        return self._rows[k - 1], self._rows[k], (key - keys[k - 1]) / (keys[k] - keys[k - 1])
+    def _by(self, keys: Array) -> Lookup:
+        return Lookup(keys, np.transpose([getattr(self, name) for name in Waypoint._fields]))
 
-    @staticmethod
-    def _between(first: Waypoint, second: Waypoint, share: float) -> Waypoint:
-        """At this share of the distance, along which it is V² that changes evenly."""
-        point = Waypoint(*[a + share * (b - a) for a, b in zip(first, second, strict=True)])
-        speed = math.sqrt((1 - share) * first.speed**2 + share * second.speed**2)
-        elapsed = share * (first.speed + second.speed) / (first.speed + speed or 1)
-        return point._replace(time=first.time + elapsed * (second.time - first.time), speed=speed)
+
+def _between(first: list[float], second: list[float], share: float) -> Waypoint:
+    """At this share of the distance, along which it is V² that changes evenly."""
+    point, before, after = blended(first, second, share), first[_SPEED], second[_SPEED]
+    point[_SPEED] = speed = math.sqrt((1 - share) * before * before + share * after * after)
+    elapsed = share * (before + after) / (before + speed or 1)
+    point[_TIME] = first[_TIME] + elapsed * (second[_TIME] - first[_TIME])
+    return Waypoint._make(point)

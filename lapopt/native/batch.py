@@ -1,6 +1,7 @@
 """Apply one CasADi function to every row of some arrays, compiled where a compiler exists."""
 
 import ctypes
+import struct
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -38,6 +39,13 @@ def _generator() -> str:
     return ca.__version__ + "".join(file.read_text(encoding="utf-8") for file in files)
 
 
+def _address(values: Array) -> int:
+    """`from_buffer` is the faster way, but takes no array that is empty or read-only."""
+    if values.size and values.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(values.data))
+    return values.ctypes.data
+
+
 class BatchFunction:
     """An SX function with dense inputs and one output, evaluated row by row.
 
@@ -72,12 +80,13 @@ class BatchFunction:
             return out
         if self._library is None:
             return self._interpret(arrays, out)
+        # A simulation calls this for a few rows at a time, so the call itself must be short.
         count = len(arrays)
         self._library.batch(
             ctypes.c_longlong(len(out)),
-            (ctypes.c_void_p * count)(*[a.ctypes.data for a in arrays]),
-            (ctypes.c_longlong * count)(*[a.shape[1] if a.ndim == 2 else 0 for a in arrays]),
-            ctypes.c_void_p(out.ctypes.data),
+            struct.pack(f"{count}P", *map(_address, arrays)),
+            struct.pack(f"{count}q", *[a.shape[1] if a.ndim == 2 else 0 for a in arrays]),
+            ctypes.c_void_p(_address(out)),
         )
         return out
 

@@ -95,10 +95,32 @@ def test_the_online_profile_gains_time_when_grip_drops(club):
     assert online["time_s"] < offline["time_s"] - 0.1
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_avoidable_obstacles_are_avoided(club, seed):
+@pytest.mark.parametrize("seed", [*range(12), 19, 21, 36, 68, 167, 178, 193])
+def test_avoidable_obstacles_are_passed(club, seed):
+    """In the last seven, an obstacle stands where the line crosses the road."""
     summary = club.run(cases.avoidable_scenario(club, seed)).summary
-    assert summary["status"] in ("completed", "stopped")
+    assert summary["status"] == "completed"
+    assert summary["min_obstacle_gap_m"] > 0.45
+
+
+@pytest.mark.parametrize("tracking", ["perfect", "dynamic"])
+@pytest.mark.parametrize(("start", "sampling"), [(10, "spatial"), (600, "temporal")])
+def test_it_pulls_out_from_a_standstill(club, start, sampling, tracking):
+    keys = {"obstacles": [{"at": start + 12.6}], "planner": {"sampling": sampling}}
+    run = club.run(cases.scenario(start=start, speed=0, distance=30, tracking=tracking, **keys))
+    assert (run.summary["status"], run.summary["emergency_plans"]) == ("completed", 0)
+    assert run.summary["min_obstacle_gap_m"] > 0.3
+
+
+def test_it_waits_where_it_has_no_room_to_pull_out(club):
+    summary = club.run(cases.scenario(speed=0, distance=30, obstacles=[{"at": 7}])).summary
+    assert (summary["status"], summary["emergency_plans"]) == ("stopped", 0)
+
+
+def test_on_ice_it_looks_far_enough_to_stop(club, straight):
+    plan = planner(straight, club).plan(0.0, drive.Place(0.0, 0, 0, 50.0), [wall(700.0)], 0.1)
+    assert (plan.emergency, plan.speed[-1]) == (False, 0)
+    assert plan.distance[-1] < 700
 
 
 def test_a_run_that_no_car_could_drive_is_not_completed(club):

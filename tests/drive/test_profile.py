@@ -70,6 +70,13 @@ def test_entered_too_fast_it_brakes_hardest_and_says_so(straight, ideal):
     assert not profiler.profile(0.0, 30.0, 300.0, speed_limit=limit).too_fast
 
 
+def test_by_default_it_looks_past_the_stopping_distance(straight, ideal):
+    profiler, limit = drive.SpeedProfiler(straight, ideal), np.where(straight.distance < 700, 99, 0)
+    assert profiler.profile(0.0, 40.0, speed_limit=limit).distance[-1] == pytest.approx(600)
+    # With a tenth of the grip, the stop takes 815 m.
+    assert profiler.profile(0.0, 40.0, grip=0.1, speed_limit=limit).too_fast
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_it_never_leaves_the_envelope(club, seed):
     random, line = np.random.default_rng(seed), club.line
@@ -94,7 +101,9 @@ def test_the_same_answers_come_without_a_compiler(club, monkeypatch):
         state = drive.RoadCoupler(line, drive.Body(800, (1, 2, 3), 0.3)).step(
             drive.PlanarState(9, 1, 0, 30, 0, 0, 0, 0)
         )
-        return np.concatenate([plan.speed, plan.offset, state])
+        grip = np.linspace(0.5, 1, len(line.distance))
+        profile = drive.SpeedProfiler(line, club.envelope).profile(-90.3, 60.0, 400.0, grip, 45.0)
+        return np.concatenate([plan.speed, plan.offset, state, profile.speed, profile.distance])
 
     compiled = answers()
     monkeypatch.setenv("LAPOPT_CC", "none")

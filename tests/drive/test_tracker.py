@@ -37,9 +37,18 @@ def test_probing_finds_the_cars_dimensions():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_wrong_speedometer_costs_less_than_60_cm(highway, seed):
-    run = cases.highway_run(highway, True, seed, normal=seed > 1)
+    run = cases.highway_run(highway, True, seed, deviation=0.02 * (seed > 1))
     assert 0.05 < np.abs(run["lead"]).max() < 0.6
     assert np.abs(run["lateral_error"]).max() < 0.1
+
+
+@pytest.mark.parametrize(("deviation", "helps"), [(0.02, False), (0.05, True)])
+def test_compensation_acts_only_beyond_the_dead_band(highway, deviation, helps):
+    on, off = (
+        np.abs(cases.highway_run(highway, x, 3, seconds=15.0, deviation=deviation)["lead"]).max()
+        for x in (True, False)
+    )
+    assert (off > 0.5, on < off, on == off) == (helps, helps, not helps)
 
 
 def test_compensation_shortens_the_recovery_from_a_lag(highway):

@@ -1,5 +1,6 @@
 """From a user's points to a smooth offset w(s), moved no further than their own noise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,17 @@ _SHORTEST, _LONGEST, _LEAST_NOISE, _JOIN = 1 / 16, 3.0, 3e-5, 8.0
 _NORMAL_QUARTILE = 0.6745
 
 
-def fit_line(track: Track, points: ArrayLike, flying: bool = True) -> tuple[Array, dict[str, Any]]:
+def fit_line(
+    track: Track,
+    points: ArrayLike,
+    flying: bool = True,
+    ease: Callable[[Array], Array] = np.asarray,
+) -> tuple[Array, dict[str, Any]]:
     """w at the stations of the track's edges, and a record of how far smoothing moved the points.
 
     On a circuit the line is closed, unless it begins at the start line of a lap that is not
-    `flying`. Raises InputError unless the points run once along the whole track.
+    `flying`. `ease` has the last word on the offsets. Raises InputError unless the points run once
+    along the whole track.
     """
     rows, scale = _checked(points), track.scale
     s, w = locate(track, rows, scale)
@@ -35,7 +42,10 @@ def fit_line(track: Track, points: ArrayLike, flying: bool = True) -> tuple[Arra
     basis = Basis.spaced(track.length, scale / 6, closed)
     target = _joined(s, w, track.length, scale) if closed else w
     line = _smoothest(basis, s, target, max(noise, _LEAST_NOISE * scale), scale)
-    moved = np.abs(line(s)[:, 0] - w)
+    smooth = line(track.edges.s)[:, 0]
+    eased = ease(smooth)
+    easing = np.interp(s % track.length, track.edges.s, eased - smooth)
+    moved = np.abs(line(s)[:, 0] + easing - w)
     record = {
         "points": len(s),
         "noise_m": noise,
@@ -43,7 +53,7 @@ def fit_line(track: Track, points: ArrayLike, flying: bool = True) -> tuple[Arra
         "max_moved_m": float(moved.max()),
         "max_moved_at_m": float(s[moved.argmax()] % track.length),
     }
-    return line(track.edges.s)[:, 0], record
+    return eased, record
 
 
 def _checked(points: ArrayLike) -> Array:

@@ -1,20 +1,23 @@
 """The line of least curvature on which a car's whole outline keeps to the track."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from lapopt.arrays import Array
 from lapopt.errors import SolveError
 from lapopt.lap import Lap
+from lapopt.lines.steering_lock import within_lock
 from lapopt.optimize.corridor import Gaps
 from lapopt.optimize.edge_rows import NEAR_EDGE, pose
 from lapopt.optimize.failure import refuse_impossible
 from lapopt.optimize.task import Task
-from lapopt.track.least_curvature import minimum_curvature_line
+from lapopt.track.anchor import Guide
+from lapopt.track.least_curvature import straightest
 from lapopt.track.plane import angle_between, frame, project
-from lapopt.track.track import Edges, Track
+from lapopt.track.spline import Spline
+from lapopt.track.track import Track
 
 _MOST_PASSES = 8
 # Kept free besides the margins, in road widths: a solved lap follows its line only so closely.
@@ -30,12 +33,14 @@ def least_curvature_lap(task: Task, drive: Callable[[Array, Lap | None], Lap]) -
     refuse_impossible(task)
     corridor = task.corridor
     room, spare = np.array(corridor.centre_range(corridor.s)), _SPARE * corridor.width
+    guide, lap = None, None
     for _ in range(2):
-        w, yaw = _straightest(task.track, room)
+        guide = _straightest(task.track, room, guide)
+        w, yaw = _pose(task.track, guide.line)
         room = _narrowed(room, corridor.gaps(w, yaw, NEAR_EDGE * corridor.width), w, spare)
-    lap = None
     for number in range(_MOST_PASSES):
-        w = _straightest(task.track, room)[0]
+        guide = _straightest(task.track, room, guide)
+        w = within_lock(task, _pose(task.track, guide.line)[0])
         lap = drive(w, lap)
         gaps = corridor.gaps(*pose(task, lap.trajectory), NEAR_EDGE * corridor.width)
         if gaps.clearance.min() >= 0:
@@ -44,18 +49,23 @@ def least_curvature_lap(task: Task, drive: Callable[[Array, Lap | None], Lap]) -
     raise _no_room(task.track, corridor.s[gaps.station[gaps.clearance.argmin()]])
 
 
-def _straightest(track: Track, room: Array) -> tuple[Array, Array]:
-    """w and yaw of the least curved line within room = (right, left)."""
-    s, (right, left) = track.edges.s, room
+def _straightest(track: Track, room: Array, start: Guide | None) -> Guide:
+    right, left = room
     if (left <= right).any():
-        raise _no_room(track, s[np.argmin(left - right)])
-    line = minimum_curvature_line(replace(track, edges=Edges(s, left, right, track.closed)))
-    own = np.linspace(0, line.span, 4 * len(s))
+        raise _no_room(track, track.edges.s[np.argmin(left - right)])
+    return straightest(track, right, left, start)
+
+
+def _pose(track: Track, line: Spline) -> tuple[Array, Array]:
+    """w and yaw of a line (x, y) at the stations of the edges."""
+    s = track.edges.s
+    # A little past both ends, so that every station lies between two points.
+    own = np.arange(-4, len(s) + 4) * line.span / (len(s) - 1)
     here = frame(line, own)
     stations, w = project(track.anchor, here.point, own * s[-1] / line.span, track.scale / 2)
     yaw = angle_between(frame(track.anchor, stations).tangent, here.tangent)
-    period = s[-1] if track.closed else None
-    return np.interp(s, stations, w, period=period), np.interp(s, stations, yaw, period=period)
+    ahead = stations > np.maximum.accumulate(np.append(-np.inf, stations[:-1]))
+    return tuple(CubicSpline(stations[ahead], np.column_stack([w, yaw])[ahead])(s).T)
 
 
 def _narrowed(room: Array, gaps: Gaps, w: Array, spare: float) -> Array:

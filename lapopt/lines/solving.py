@@ -4,24 +4,25 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lapopt.arrays import Array
-from lapopt.errors import SolveError, blaming
+from lapopt.errors import blaming
 from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.lines.fitting import fit_line
 from lapopt.lines.least_curvature import least_curvature_lap
 from lapopt.lines.reading import read_line
+from lapopt.lines.steering_lock import within_lock
 from lapopt.optimize.stage import Reporter
+from lapopt.optimize.task import Task
 from lapopt.problem import Problem
 from lapopt.solving import as_problem, solve
-from lapopt.track.plane import norm
-from lapopt.track.polyline import chords, turns
 from lapopt.track.track import Track
 
 MINIMUM_CURVATURE = "minimum-curvature"
@@ -49,40 +50,31 @@ def solve_on_line(
     problem = replace(as_problem(track, vehicle, model, {**settings, **(changes or {})}), line=None)
     if problem.model is None and "point-mass" in getattr(problem.vehicle, "models", ()):
         problem = replace(problem, model="point-mass")
+    task = problem.task()
 
     def drive(w: Array, guess: Lap | None = None) -> Lap:
-        _refuse_too_tight(problem, w)
-        return solve(
-            replace(problem, line=(problem.track.edges.s, w)), guess=guess, progress=progress
-        )
+        return solve(replace(problem, line=(task.track.edges.s, w)), guess=guess, progress=progress)
 
+    record: dict[str, Any]
     if isinstance(line, str) and line.lower() == MINIMUM_CURVATURE:
-        lap, record = least_curvature_lap(problem.task(), drive), {"kind": MINIMUM_CURVATURE}
+        lap, record = least_curvature_lap(task, drive), {"kind": MINIMUM_CURVATURE}
     else:
-        w, fit = _given(problem.track, line, problem.task().start_speed is None)
+        w, fit = _given(task, line)
         lap, record = drive(w), {"kind": "given", **fit}
+    record["max_off_line_m"] = _off_line(lap)
     extra = {"line": record, "solve_time_s": time.perf_counter() - began}
     return replace(lap, summary={**lap.summary, **extra})
 
 
-def _refuse_too_tight(problem: Problem, w: Array) -> None:
-    """No speed suits a bend beyond the steering lock, which the solver is slow to find out."""
-    track, s = problem.track, problem.track.edges.s
-    points, least = track.position(s, w), problem.task().model.min_turn_radius
-    bend = np.abs(turns(points, False)[1:] * np.cos(track.bank(s[1:]))) / norm(
-        chords(points, False)
-    )
-    if bend.max() * least > 1:
-        worst = float(s[bend.argmax() + 1])
-        cause = (
-            f"the line bends with a radius of {1 / bend.max():.2f} m at {track.place(worst)}, "
-            f"and the car can steer no tighter than {least:.2f} m"
-        )
-        raise SolveError(cause, "steering lock", worst)
+def _off_line(lap: Lap) -> float:
+    assert lap.problem.line
+    s, w = lap.problem.line
+    return float(np.abs(lap.at(s)["w"] - w).max())
 
 
-def _given(track: Track, line: PathLike | ArrayLike, flying: bool) -> tuple[Array, dict[str, Any]]:
+def _given(task: Task, line: PathLike | ArrayLike) -> tuple[Array, dict[str, Any]]:
+    flying, ease = task.start_speed is None, partial(within_lock, task)
     if not isinstance(line, str | os.PathLike):
-        return fit_line(track, line, flying)
+        return fit_line(task.track, line, flying, ease)
     with blaming(line):
-        return fit_line(track, read_line(line, track), flying)
+        return fit_line(task.track, read_line(line, task.track), flying, ease)

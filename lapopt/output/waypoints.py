@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from lapopt.arrays import Array
 from lapopt.errors import InputError
-from lapopt.track.banded import BandedSystem, difference_matrix, stencil_matrix
-from lapopt.track.plane import frame, norm
+from lapopt.output.smooth_line import smooth_offset
+from lapopt.track.plane import frame, norm, project
 from lapopt.track.smoothing import Basis
 from lapopt.track.spline import Spline
 
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     from lapopt.lap import Lap
 
 MAX_POINTS = 1_000_000
-# The smoothing length as a share of the solver's interval. Less leaves the mesh's pattern in the
-# curvature, and more moves the line for no gain.
-_SMOOTHING = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +61,7 @@ def waypoints(lap: Lap, step: float | None = None, time_step: float | None = Non
     """
     if (step is None) == (time_step is None):
         raise InputError("give either a step in metres or a time step in seconds, not both")
-    offset = _smooth_offset(lap)
+    offset = smooth_offset(lap)
     line, along = _by_distance(lap, offset)
     timing = _Timing(lap, offset, along)
     if step is not None:
@@ -76,11 +72,13 @@ def waypoints(lap: Lap, step: float | None = None, time_step: float | None = Non
         count = np.ceil(_count(lap.time, time_step, "time step", "s") - 1e-3)
         t = np.append(np.arange(count) * time_step, lap.time)
         distance, v = timing.at_time(t)
-    s = np.interp(distance, along, lap.track.edges.s)
-    here, w = frame(line, distance), offset(s)[:, 0]
-    position = np.column_stack([here.point, lap.track.position(s, w)[:, 2]])
+    track, here = lap.track, frame(line, distance)
+    near = np.interp(distance, along, track.edges.s)
+    s = project(track.anchor, here.point, near, track.edges.s[1])[0].clip(0, track.length)
+    s[[0, -1]] = near[[0, -1]]
+    w = offset(s)[:, 0]
     heading = np.arctan2(here.tangent[:, 1], here.tangent[:, 0])
-    return Waypoints(lap, distance, s, w, t, v, position, heading, here.curvature)
+    return Waypoints(lap, distance, s, w, t, v, track.position(s, w), heading, here.curvature)
 
 
 def _count(total: float, step: float, name: str, unit: str) -> float:
@@ -88,24 +86,6 @@ def _count(total: float, step: float, name: str, unit: str) -> float:
         allowed = f"between {total / MAX_POINTS:.2g} and {total / 4:.4g} {unit}"
         raise InputError(f"on this lap the {name} must be {allowed}, not {step:g}")
     return total / step
-
-
-def _smooth_offset(lap: Lap) -> Spline:
-    """The w that minimises ∫ (w − the lap's)² + (ℓ³ w‴)² ds, where ℓ follows the mesh.
-
-    The solver's own w has a slight kink at the end of each interval.
-    """
-    mesh, s = lap.layout.mesh, lap.track.edges.s
-    basis = Basis.spaced(s[-1], 2 * s[1], mesh.periodic)
-    design = stencil_matrix(*basis.local(s), basis.size)
-    third = difference_matrix(basis.size, 3, mesh.periodic)
-    places = (np.arange(third.shape[0]) - 0.5) * basis.step
-    lengths = np.interp(places, (mesh.breaks[1:] + mesh.breaks[:-1]) / 2, np.diff(mesh.breaks))
-    # The upper limit keeps the equations well conditioned.
-    weights = np.clip(_SMOOTHING * lengths / basis.step, 0.5, 30) ** 6 * basis.step / s[1]
-    normal = design.T @ design + third.T @ sparse.diags_array(weights) @ third
-    w = lap.trajectory.at(s)[:, [lap.trajectory.names.index("w")]]
-    return basis.spline(BandedSystem(normal, mesh.periodic).solve(design.T @ w))
 
 
 def _by_distance(lap: Lap, offset: Spline) -> tuple[Spline, Array]:

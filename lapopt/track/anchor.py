@@ -44,11 +44,10 @@ class Guide:
 class Straightening:
     """Seeks the line that minimises ∫ κ² + (easing κ′)² + tension ds between the edges.
 
-    The line stays `margins` inside the left and right edge, judged at every `stride`-th rung.
+    The edges are judged at every `stride`-th rung.
     `tension`, in 1/m², is given at each rung. An open line keeps its ends, unless they are free.
     """
 
-    margins: tuple[float, float] = (0.0, 0.0)
     easing: float = 0.0
     stride: int = 1
     tension: Array | None = None
@@ -93,8 +92,7 @@ class Straightening:
 
     def _bounds(self, guide: Guide, curvature: Array) -> tuple[Array, Array]:
         """The room to each side, short of the centre of curvature, where knots would collide."""
-        left, right = (border.room(guide.basis.intervals) for border in guide.borders(self.stride))
-        high, low = left - self.margins[0], right + self.margins[1]
+        high, low = (border.room(guide.basis.intervals) for border in guide.borders(self.stride))
         middle, half = (low + high) / 2, np.maximum(high - low, 0) / 2
         reach = 0.5 / np.maximum(np.abs(curvature), 1e-12)
         limits = np.where(curvature < 0, -reach, -np.inf), np.where(curvature > 0, reach, np.inf)

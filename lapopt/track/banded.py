@@ -7,6 +7,9 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from lapopt.arrays import Array
 
+# How far a row of `least_within` gives way per unit of its multiplier.
+_YIELD = 1e-11
+
 
 def stencil_matrix(first: Array, weights: Array, columns: int) -> sparse.csr_array:
     """Row i holds weights[i] from column first[i] on, wrapping round past the last column."""
@@ -72,6 +75,31 @@ def bounded_minimum(
         x, slack, force = x + primal * step, slack + primal * slack_step, force + dual * force_step
         if mean_gap < 2 * gap and min(primal, dual) == 1:
             break
+    return x
+
+
+def least_within(
+    hessian: sparse.sparray, rows: sparse.sparray, low: Array, periodic: bool
+) -> Array:
+    """The x that minimises ½ xᵀHx with rows @ x ≥ low, by a primal-dual interior method.
+
+    H and the rows are to be of order 1. Rows that contradict each other share the shortfall.
+    """
+    x, size = np.zeros(hessian.shape[0]), low.max()
+    slack = np.maximum(-low, size)
+    # From multipliers that are too small the steps are short, and from large ones they are not.
+    force = 1e6 * size**2 / slack
+    for _ in range(40):
+        miss, gap = rows @ x + _YIELD * force - slack - low, (slack * force).mean()
+        if gap < 1e-3 * size**2 and np.abs(miss).max() < 1e-3 * size:
+            break
+        stiffness, wanted = 1 / (slack / force + _YIELD), 0.1 * gap / force - slack - miss
+        system = BandedSystem(hessian + rows.T @ sparse.diags_array(stiffness) @ rows, periodic)
+        step = system.solve(rows.T @ (force + stiffness * wanted) - hessian @ x)
+        force_step = stiffness * (wanted - rows @ step)
+        slack_step = rows @ step + _YIELD * force_step + miss
+        share = _step_length(np.append(slack_step / slack, force_step / force))
+        x, slack, force = x + share * step, slack + share * slack_step, force + share * force_step
     return x
 
 

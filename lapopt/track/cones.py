@@ -43,10 +43,10 @@ class ConeMap:
 
         Raises InputError if there is no single lane, or a stray that must be avoided blocks it.
         """
-        lane, loose = _Lane.through(self._sides())
+        lane, apart = _Lane.through(self._sides())
         survey = lane.survey()
         gates = tuple((self.gates if len(self.gates) else _orange_gates(self.large, survey))[:2])
-        loose = np.concatenate([*loose, _with(self.other, SMALL_RADIUS)])
+        loose = np.concatenate([*apart, _with(self.other, SMALL_RADIUS)])
         inside = _in_the_way(loose, survey, gates)
         if avoid_strays and inside.any():
             survey = lane.round(loose[inside])

@@ -8,9 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from pyproj import Geod
 
 import lapopt
+from benchmarks.track_samples import edge_points, nearest
 from lapopt.output.export import formats
 from lapopt.output.waypoints import waypoints
 from lapopt.track.geo import GeoReference
@@ -104,6 +106,49 @@ def test_curvature_is_as_calm_as_the_cars_own_and_the_line_stays_put(particle):
     assert np.abs(np.diff(lateral)).sum() < 1.2 * np.abs(np.diff(own["ay"])).sum()
     assert np.std(lateral - own["ay"]) < 0.6
     assert np.abs(points.position - np.column_stack([own[k] for k in "xyz"])).max() < 0.03
+
+
+def least_gap(track, body, points, heading):
+    """From a rectangle at each point to the edges, in plan. Negative if one is over an edge."""
+    left, right = edge_points(track)
+    road = shapely.symmetric_difference(shapely.Polygon(left), shapely.Polygon(right))
+    corners = np.array([body.front, -body.rear])[:, None] + np.array([1j, -1j]) * body.half_width
+    corners = (points @ [1, 1j])[:, None] + np.exp(1j * heading)[:, None] * corners.ravel()
+    cars = shapely.convex_hull(shapely.multipoints(np.dstack([corners.real, corners.imag])))
+    shapely.prepare(road)
+    pieces = np.concatenate([np.stack([e[:-1], e[1:]], axis=1) for e in (left, right)])
+    gap = nearest(shapely.STRtree(shapely.linestrings(pieces)), cars).min()
+    return gap if shapely.contains(road, cars).all() else -np.inf
+
+
+@pytest.mark.parametrize(
+    ("name", "vehicle", "model", "margin"),
+    [
+        ("club", "gt3", "point-mass", 0),
+        ("club", "gt3", "point-mass", 0.3),
+        ("autocross", "kart", "point-mass", 0),
+        ("indoor", "roboracer", "double-track", 0),
+    ],
+)
+def test_the_exported_line_keeps_the_laps_clearance(name, vehicle, model, margin, tmp_path):
+    lap = lapopt.solve(lapopt.load_track(name, heights=False), vehicle, model, margin=margin)
+    table = pd.read_csv(lap.export(tmp_path / "line.csv", step=lap.track.width / 50))
+    heading = table.heading_rad.to_numpy()
+    if model == "double-track":
+        tangent = lap.track.anchor(table.s_m, 1) @ [1, 1j]
+        heading = np.angle(tangent) + table.yaw_rad.to_numpy()
+    body, points = lap.problem.task().model.body, table[["x_m", "y_m"]].to_numpy()
+    gap, promised = least_gap(lap.track, body, points, heading), lap.summary["min_clearance_m"]
+    assert gap > margin
+    assert gap == pytest.approx(promised, abs=5e-5 * lap.track.width)
+
+
+def test_without_its_vehicle_a_run_exports_the_solvers_own_line(particle, tmp_path):
+    problem = particle.save(tmp_path / "run") / "problem.toml"
+    problem.write_text(problem.read_text().replace("[vehicle]", '[vehicle]\npython_class = "Mine"'))
+    points = waypoints(lapopt.load_lap(tmp_path / "run"), 0.5)
+    moved = np.abs(points.w - particle.at(points.s)["w"]).max()
+    assert moved < particle.summary["min_clearance_m"]
 
 
 def test_by_time_from_rest(standing, tmp_path):

@@ -10,7 +10,7 @@ from benchmarks.track_samples import edge_points
 from lapopt import InputError, track_from_centreline
 from lapopt.track.fit import fit_survey
 from lapopt.track.layout import Layout
-from lapopt.track.least_curvature import minimum_curvature_line
+from lapopt.track.least_curvature import straightest
 from lapopt.track.plane import frame, project
 
 ANGLE = np.linspace(0, 2 * np.pi, 120, endpoint=False)
@@ -182,20 +182,19 @@ def test_bad_arrays_are_refused(change, message):
 
 
 def test_the_minimum_curvature_line_of_a_ring_is_its_outer_limit():
-    line = minimum_curvature_line(track_from_centreline(*CIRCLE, 6, 6), left=1, right=2)
+    ring = track_from_centreline(*CIRCLE, 6, 6)
+    line = straightest(ring, ring.edges.right + 2, ring.edges.left - 1).line
     assert line.span == pytest.approx(2 * np.pi * 104, rel=1e-4)
 
 
 def test_the_minimum_curvature_line_keeps_its_margins_and_bends_least(club):
-    line = minimum_curvature_line(club, left=1, right=2)
+    line = straightest(club, club.edges.right + 2, club.edges.left - 1).line
     here = frame(line, np.linspace(0, line.span, 3000))
     for edge, margin in zip(edge_points(club), (1, 2), strict=True):
         gap = shapely.distance(shapely.LineString(edge), shapely.LineString(here.point))
         assert gap == pytest.approx(margin, abs=0.02)
     centred = lapopt.load_track("club", anchor="centre")
     assert np.mean(here.curvature**2) < 0.8 * np.mean(centred.curvature(centred.edges.s) ** 2)
-    with pytest.raises(InputError, match="less than"):
-        minimum_curvature_line(club, 5, 6)
 
 
 def test_every_random_circuit_is_valid():

@@ -12,9 +12,10 @@ STEP = 1.0
 
 def write(path: Path, points: Waypoints) -> None:
     lap = points.lap
-    channels = lap.at(points.s.clip(max=lap["s"][-1])) | dict(
-        zip("xyz", points.position.T, strict=True)
-    )
+    channels, trajectory = lap.at(points.s), lap.trajectory
+    # Between the lap's samples, only the solver's own states keep the outline on the road.
+    channels |= dict(zip(trajectory.names, trajectory.at(points.s).T, strict=True))
+    channels |= dict(zip("xyz", points.position.T, strict=True))
     channels |= {"t": points.t, "w": points.w, "v": points.v}
     if "gear" in lap:
         channels["gear"] = lap["gear"][np.searchsorted(lap["s"][1:], points.s, "right")]

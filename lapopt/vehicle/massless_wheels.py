@@ -61,6 +61,7 @@ class Axle:
 
         velocities = [yawed(contact.velocity, -steer) for contact in contacts]
         speeds = [soft_norm(velocity[0], 0, _CREEP_SPEED) for velocity in velocities]
+        self._signed = [velocity[0] for velocity in velocities] if saturating else None
         self._angles = [-ca.atan(v[1] / speed) for v, speed in zip(velocities, speeds, strict=True)]
         self.rim_speeds = [
             speed if contact.slip_ratio is None else speed * (1 + contact.slip_ratio)
@@ -70,7 +71,7 @@ class Axle:
     def apply(self, demand: Expr) -> None:
         """Give the axle its share of the car's longitudinal force."""
         car, name, contacts, angles = self._car, self._name, self._contacts, self._angles
-        demands = wheel_demands(car, name, demand, self.rim_speeds)
+        demands = wheel_demands(car, name, demand, self.rim_speeds, self._signed)
         for contact, angle, own_demand in zip(contacts, angles, demands, strict=True):
             self._add_wheel(contact, angle, own_demand)
         if contacts[0].slip_ratio is None:

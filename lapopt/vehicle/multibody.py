@@ -80,8 +80,9 @@ class Multibody(CarModel):
         drive_speed, demand = driven_speed(car, rims), variables["force"]
         if self.saturating:
             demand = available_force(car, demand, drive_speed)
-        demands = wheel_demands(car, "front", demand, rims[:2])
-        demands += wheel_demands(car, "rear", demand, rims[2:])
+        demands = []
+        for axle, own in (("front", rims[:2]), ("rear", rims[2:])):
+            demands += wheel_demands(car, axle, demand, own, own if self.saturating else None)
         spin_rates, on_wheels = zip(*map(self._spun, wheels, feet, tyres, demands), strict=True)
 
         heights = _ride_heights(wheels, feet)

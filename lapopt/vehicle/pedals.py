@@ -12,6 +12,8 @@ _PEDAL_BLEND = 0.03
 # For the energy used, the change-over is rounded over this fraction of the car's weight. The
 # rounding only ever overstates the drive, so a budget is truly met.
 _COAST_BLEND = 0.01
+# Friction fades out below this speed, m/s, which is less than any that the optimiser allows.
+_AT_REST = 0.01
 
 
 def drive_and_brake(car: Car, force: Expr) -> tuple[Expr, Expr]:
@@ -20,20 +22,37 @@ def drive_and_brake(car: Car, force: Expr) -> tuple[Expr, Expr]:
     return drive, force - drive
 
 
-def wheel_demands(car: Car, axle: str, force: Expr, rim_speeds: list[Expr]) -> list[Expr]:
-    """The torques on an axle's left and right wheel over their radius, N."""
+def less_friction(demand: Expr, resistance: Expr, speed: Expr | None) -> Expr:
+    """`demand` − `resistance`, N. Given a `speed`, that and the brakes oppose it and stop at rest.
+
+    An optimised car always moves forwards, and needs none.
+    """
+    if speed is None:
+        return demand - resistance
+    direction = ca.fmax(-1, ca.fmin(1, speed / _AT_REST))
+    return demand - resistance + (1 - direction) * (resistance - ca.fmin(demand, 0))
+
+
+def wheel_demands(
+    car: Car, axle: str, force: Expr, rim_speeds: list[Expr], signed: list[Expr] | None = None
+) -> list[Expr]:
+    """The torques on an axle's left and right wheel over their radius, N.
+
+    `signed` holds their speeds for `less_friction`.
+    """
     powertrain, radius = car.powertrain, car.tyres.radius
     drive, brake = drive_and_brake(car, force)
     own_drive, own = powertrain.front_drive * drive, car.brakes.balance * brake
     own += own_drive
     if axle == "rear":
         own_drive, own = drive - own_drive, force - own
-    each = own / 2 - car.tyres.rolling_resistance * car.static_load(axle)
+    half, rolling = own / 2, car.tyres.rolling_resistance * car.static_load(axle)
+    each = [less_friction(half, rolling, speed) for speed in signed or (None, None)]
     if not powertrain.is_coupled(axle):
-        return [each, each]
+        return each
     left, right = (speed / radius for speed in rim_speeds)
     moved = powertrain.transfer_torque(left, right, own_drive * radius) / radius
-    return [each - moved, each + moved]
+    return [each[0] - moved, each[1] + moved]
 
 
 def driven_speed(car: Car, rim_speeds: list[Expr]) -> Expr:

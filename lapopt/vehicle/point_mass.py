@@ -16,6 +16,7 @@ from lapopt.vehicle.pedals import (
     drive_and_brake,
     drive_limits,
     energy_budgets,
+    less_friction,
     pedal_outputs,
 )
 from lapopt.vehicle.physics import GRAVITY, G, soft_norm, yawed
@@ -64,7 +65,8 @@ class PointMass(CarModel):
             most = car.mass * car.envelope.engine_limit(speed, vertical) + rolling
             demand = ca.fmin(demand, most) if self.saturating else demand
             limits["engine table"] = (demand - most) / weight
-        along, surface = demand - rolling, road.grip(0, w)
+        along = less_friction(demand, rolling, speed if self.saturating else None)
+        surface = road.grip(0, w)
         if car.envelope:
             grip = _tabulated_grip(car, along, side, speed, vertical, surface)
         else:
@@ -78,7 +80,8 @@ class PointMass(CarModel):
         applied = yawed(tyres_and_air + car.mass * gravity, yaw)
         # A particle puts no torque on the joint.
         acceleration = yawed(joint.in_surface_force(applied, ca.SX(3, 1)), -yaw) / car.mass
-        yaw_rate = acceleration[1] / soft_norm(speed, 0, 1e-3)
+        never_zero = soft_norm(speed, 0, 1e-3)
+        yaw_rate = acceleration[1] / never_zero
         progress, w_rate = joint.coordinate_rates(velocity)
 
         # Squared, since Newton's method hops for ever across the tip of the cone on a crest.
@@ -88,7 +91,7 @@ class PointMass(CarModel):
         limits |= drive_limits(car, demand, speed) | self.speed_limits(car, speed)
         if car.chassis:
             tightest = ca.tan(car.driver.max_steer) / car.chassis.wheelbase
-            limits["steering lock"] = (yaw_rate / speed / tightest) ** 2 - 1
+            limits["steering lock"] = (yaw_rate / never_zero / tightest) ** 2 - 1
         outputs = {
             "ax": Output(tyres_and_air[0] / car.mass, "m/s2"),
             "ay": Output(tyres_and_air[1] / car.mass, "m/s2"),

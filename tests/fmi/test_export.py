@@ -181,3 +181,11 @@ def test_other_models_describe_themselves(club, tmp_path, monkeypatch, name, kin
     black_box = lapopt.load_vehicle(tmp_path / "car.fmu").build()
     assert black_box.variables == model.variables
     assert black_box.rolling(17.0) == pytest.approx(model.rolling(17.0))
+
+
+@pytest.mark.parametrize(("force", "speed"), [(2000.0, 2 * 2000 / 660), (-2000.0, 0.0)])
+def test_a_point_mass_is_simulated_from_rest(formula1, club, tmp_path, force, speed):
+    lapopt.export_fmu(formula1.build("point-mass"), club, path := tmp_path / "car.fmu")
+    result = fmpy.simulate_fmu(path, stop_time=2.0, start_values={"v": 0.0, "force": force})
+    assert [name for name in result.dtype.names if not np.isfinite(result[name]).all()] == []
+    assert result["v"][-1] == pytest.approx(speed, rel=0.01, abs=1e-3)

@@ -103,6 +103,18 @@ def test_demands_saturate_in_simulation(model):
     assert 0.7 * 0.5 * 1.75 * G < -braking["ax"][-1] < 0.5 * 1.82 * G
 
 
+@pytest.mark.parametrize("name", ["electric", "gt3"])
+@pytest.mark.parametrize(("speed", "force"), [(0.0, 0.0), (3.0, -5000.0)])
+def test_friction_stops_a_car_and_never_drives_it_backwards(model, name, speed, force):
+    vehicle = car(name)
+    built = vehicle.build(model if model in vehicle.models else None)
+    run = lapopt.integrate(built, None, 2.0, {"v": speed}, {"force": force}, step=0.25)
+    resistance = vehicle.tyres.rolling_resistance * vehicle.mass * G
+    stop = rolling_mass(vehicle, built.name) * speed**2 / 2 / (resistance - force)
+    assert run["s"][-1] == pytest.approx(stop, rel=0.03, abs=2e-3)
+    assert run[built.speed][-1] == pytest.approx(0, abs=2e-3)
+
+
 def test_mirror_image(model):
     built = car("gt3").build(model)
     left, right = (cornering(Probe(built, twisted(side)), side) for side in (1, -1))

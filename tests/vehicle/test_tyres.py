@@ -146,7 +146,7 @@ def test_the_other_side_is_the_mirror_image(tmp_path, change):
 
 def test_valid_ranges_are_honoured():
     rig = lapopt.load_tyre(SLICK)
-    assert rig.forces(0.05, 0.05, 20e3) == pytest.approx(rig.forces(0.05, 0.05, 13e3))
+    assert rig.forces(0.05, 0.05, 40e3) == pytest.approx(rig.forces(0.05, 0.05, 25e3))
     assert rig.forces(0.05, 0.05, 100.0) == pytest.approx(2 * rig.forces(0.05, 0.05, 50.0))
     assert rig.forces(1.5, 0.9, 4e3) == pytest.approx(rig.forces(3.0, 0.6, 4e3))
 
@@ -246,3 +246,11 @@ def test_overrides_stay_when_a_setup_changes_the_file(tmp_path):
 def test_senseless_overrides_are_refused(name, value):
     with pytest.raises(InputError, match=f"(?i){name}"):
         car("gt3", tyres__both__file=str(SLICK), tyres__both__overrides={name: value})
+
+
+def test_loads_somewhat_above_those_of_the_rig_follow_the_formula():
+    def forces(fzmax):
+        vehicle = car("gt3", tyres__both__file=str(SLICK), tyres__both__overrides={"fzmax": fzmax})
+        return lapopt.load_tyre(vehicle).forces(0.05, 0.05, 7e3)
+
+    assert forces(4e3) == pytest.approx(forces(12e3))

@@ -16,6 +16,8 @@ from lapopt.vehicle.tyres._base import Tyre
 from lapopt.vehicle.tyres._magic_formula import DEFAULTS, REQUIRED, MagicFormula
 from lapopt.vehicle.tyres._tir_file import TirFile
 
+# FZMAX is often just where the test rig ended. Cutting off there would undervalue downforce.
+_BEYOND_RIG = 2
 _KNOWN = {*DEFAULTS, *REQUIRED}
 Coefficients = dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]]
 
@@ -61,7 +63,7 @@ class TirTyre(Tyre, FileBacked):
         p = self._values
         if min(p.fnomin, p.lfzo, p.lmux, p.lmuy, p.lcx, p.lcy, p.lkx, p.lky, p.pkx1) <= 0:
             raise ValueError("FNOMIN, PKX1 and the scale factors of load and grip must be positive")
-        if p.fzmin >= self._most_load:
+        if 0 < p.fzmax <= p.fzmin:
             raise ValueError("FZMAX must be greater than FZMIN")
         if self.camber:
             raise ValueError("`camber` is not for a tyre file, which has camber terms of its own")
@@ -107,12 +109,14 @@ class TirTyre(Tyre, FileBacked):
         return MagicFormula(p, self.version, valid, inclination)
 
     def _overload(self, load: Expr) -> Expr:
-        """The part of a load above the valid ones, which adds no force."""
+        """The part of a load above `_most_load`, which adds no force."""
         return hinge(load - self._most_load, 0.01 * self.nominal_load)
 
     @property
     def _most_load(self) -> float:
-        return self._values.fzmax if self._values.fzmax > 0 else 10 * self.nominal_load
+        return (
+            _BEYOND_RIG * self._values.fzmax if self._values.fzmax > 0 else 10 * self.nominal_load
+        )
 
 
 def _within(value: Expr, lower: float, upper: float) -> Expr:

@@ -149,8 +149,12 @@ def _from_table(given: dict[str, Any], file: PathLike | None, parents: list[Path
     base = _from_file(str(table["base"]), file, parents)
     # The keys keep their case, since an FMU may have both `m` and `M`.
     changes = {str(key): x for key, x in given.items() if str(key).lower() != "base"}
+    changes = flattened(_with_paths(changes, file))
+    # As in a car with no base, what a file holds counts over the keys beside it.
+    files = {key: x for key, x in changes.items() if key.lower().endswith("file")}
     with blaming(file):
-        return base.changed(flattened(_with_paths(changes, file)))
+        vehicle = base.changed(changes)
+        return vehicle.changed(files) if files else vehicle
 
 
 def _with_paths(table: Mapping[str, Any], file: PathLike | None) -> dict[str, Any]:

@@ -125,7 +125,11 @@ class Car(Section):
             implied = "tir" if f"tyres.{axle}.file" in expanded else present
             if str(expanded.get(f"tyres.{axle}.model", implied)).lower() != present:
                 table["tyres"][axle] = {}
-        return validate(Car, with_changes(table, expanded))
+        car = validate(Car, with_changes(table, expanded))
+        # A file replaces the keys that it holds, and those given with it count over the file's.
+        beside = tuple(key.rpartition(".")[0] + "." for key in expanded if key.endswith("file"))
+        again = {k: x for k, x in expanded.items() if k.startswith(beside) and k[-4:] != "file"}
+        return car.changed(again) if again else car
 
     def build(self, model: str | None = None) -> Model:
         """One of MODELS: by default `double-track`, if the car has a chassis and no envelope."""

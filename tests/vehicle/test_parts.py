@@ -173,3 +173,11 @@ def test_the_slip_limit_does_not_set_the_lap_time():
     lap = lapopt.solve(short_circuit(), car())
     freer = lapopt.solve(lap.problem, changes={"vehicle.tyres.slip_limit": 3.0}, guess=lap)
     assert freer.time == pytest.approx(lap.time, rel=1e-3)
+
+
+def test_an_area_that_is_changed_together_with_the_map_counts(tmp_path):
+    both = {"map_file": aero_map(tmp_path), "downforce_area": 9.0}
+    changed = car(**{f"aero__{key}": x for key, x in both.items()})
+    assert changed == car(aero__map_file=both["map_file"]).changed({"aero.downforce_area": 9.0})
+    in_file = lapopt.load_vehicle({"base": "formula1", "aero": both})
+    assert in_file == car(aero__map_file=both["map_file"])

@@ -46,7 +46,8 @@ def _by_key(texts: list[str], option: str) -> dict[str, str]:
     from lapopt.study.setups import refuse_repeats
 
     pairs = [split_assignment(text, option) for text in texts]
-    refuse_repeats([key for key, _ in pairs], option)
+    keys = [key for key, _ in pairs]
+    refuse_repeats(keys, option, exact=[key for key in keys if key.startswith("vehicle.")])
     return dict(pairs)
 
 

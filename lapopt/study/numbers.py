@@ -28,8 +28,8 @@ def all_numbers(problem: Problem) -> list[Number]:
 def find_number(problem: Problem, key: str) -> Number:
     """Raises InputError if the lap time has no derivative by this key."""
     known, folded = _by_key(problem), key.strip().lower()
-    if folded in known:
-        return known[folded]
+    if found := known.get(key.strip()) or known.get(folded):
+        return found
     pair = [known.get(folded.replace(".both", f".{axle}")) for axle in AXLES]
     if pair[0] and pair[1]:
         mean = float(np.mean([pair[0].value, pair[1].value]))
@@ -57,7 +57,9 @@ def shifted(
 
 
 def _by_key(problem: Problem) -> dict[str, Number]:
-    return {x.key.lower(): x for x in (*all_numbers(problem), *_setting_numbers(problem))}
+    """In lower case and as spelled, since an FMU may have both `m` and `M`."""
+    numbers = (*all_numbers(problem), *_setting_numbers(problem))
+    return {x.key.lower(): x for x in numbers} | {x.key: x for x in numbers}
 
 
 def _could_be_set(problem: Problem, key: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -55,8 +55,9 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def refuse_repeats(keys: Sequence[str], place: str) -> None:
-    folded = [key.strip().lower() for key in keys]
+def refuse_repeats(keys: Sequence[str], place: str, exact: Collection[str] = ()) -> None:
+    """Letter case counts only in the keys `exact`, since an FMU may have both `m` and `M`."""
+    folded = [key if key in exact else key.strip().lower() for key in keys]
     for key, fold in zip(keys, folded, strict=True):
         if folded.count(fold) > 1:
             raise InputError(f"'{key}' is given twice", place=place)

@@ -94,7 +94,8 @@ def tune(
         raise InputError(f"expected a count from 0 to {MAX_PROBES}", place="probes")
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
     ranges = [_range(problem, key, bounds) for key, bounds in free.items()]
-    refuse_repeats([name for x in ranges for name in x.number.parameters], "free")
+    names = [name for x in ranges for name in x.number.parameters]
+    refuse_repeats(names, "free", exact=names)
     tuner = Tuner(problem, ranges, {x.key: _start(problem, x) for x in ranges}, progress)
     best, lines = tuner.search(probes)
     near = tuner.start.solution, best.solution

@@ -7,8 +7,11 @@ import pytest
 import tomli_w
 
 import lapopt
+from lapopt.cli.study_options import parse_vary
 from lapopt.fmi import archive
 from lapopt.fmi.units import si_powers
+from lapopt.study.numbers import find_number
+from lapopt.study.sweeps.plan import Plan
 from tests.fmi import puck
 
 CO_SIMULATION = puck.XML2.replace("<ModelExchange", "<CoSimulation")
@@ -155,6 +158,11 @@ def test_parameters_that_differ_only_in_case_stay_apart(tmp_path, ring):
     vehicle = {"base": str(tmp_path / "a.toml"), "Mass": 7}
     problem = lapopt.load_problem(None, {"track": ring, "vehicle": vehicle})
     assert (problem.number("vehicle.mass"), problem.number("vehicle.Mass")) == (100, 7)
+    assert [find_number(problem, f"vehicle.{key}").value for key in ("mass", "Mass")] == [100, 7]
+    both = parse_vary(["vehicle.mass=90", "vehicle.Mass=8"])
+    assert [Plan(problem, both).problem(0).number(key) for key in both] == [90, 8]
+    with pytest.raises(lapopt.InputError, match="twice"):
+        Plan(problem, {"vehicle.mu": [1], "vehicle.MU": [2]})
 
 
 def test_an_output_in_another_unit_is_not_taken_for_the_speed(exported, club):

@@ -58,6 +58,9 @@ class Plan:
         axes = {key: _values(key, values) for key, values in vary.items()}
         named = named_setups(setups)
         _refuse_bad_size(axes, named)
+        numbers = {f"vehicle.{key}" for key in base.vehicle.numbers()}
+        for _, own in named or [("", {})]:
+            refuse_repeats([*axes, *own], "vary", exact=numbers)
         grid = [dict(zip(axes, x, strict=True)) for x in itertools.product(*axes.values())]
         self.axes = list(axes)
         self.changes = [own | each for _, own in named or [("", {})] for each in grid]
@@ -163,8 +166,6 @@ def _refuse_bad_size(axes: dict[str, list[Any]], setups: list[tuple[str, dict]])
         raise InputError("nothing is varied; give keys with their values, or setups", place="vary")
     if max(len(setups), 1) * math.prod(map(len, axes.values())) > MAX_POINTS:
         raise InputError(f"a sweep may have at most {MAX_POINTS:,} points", place="vary")
-    for _, changes in setups or [("", {})]:
-        refuse_repeats([*axes, *changes], "vary")
 
 
 def _is_loaded(key: str) -> bool:

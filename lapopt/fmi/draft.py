@@ -21,6 +21,9 @@ _WRENCH = [f"{_ROAD}(?:{k}){_ROAD}{a}{_ROAD}" for k in ("f|force", "m|moment") f
 _BODY = {"mass": "m|mass", "cg_height": "h|hcg|hcog|cgheight|cogheight"}
 _INERTIA = [f"[ij]{axis}{axis}?" for axis in "xyz"]
 _MOST_OUTPUTS = 100
+_STEERING = "(?:steer(?:ing)?(?:wheel)?(?:angle)?|delta(?:f|front)?|swa)"
+# To cross a control's whole range. With no limit on its rate, a solve can take many times as long.
+_STEERING_SECONDS, _PEDAL_SECONDS = 0.4, 0.1
 
 
 def guess_roles(description: Description) -> dict[str, Scalar]:
@@ -52,7 +55,7 @@ def draft(description: Description, fmu: str, inert: list[Scalar], outputs: list
         "# length = ?",
         f"ignore = {_names(inert)}  # states that affect nothing",
         *(_joint(roles) if has_joint else _planar(roles) + _road(description, wrench)),
-        "\n[controls]  # the inputs that the optimiser chooses; each may have a max_rate",
+        "\n[controls]  # the inputs that the optimiser chooses; max_rate (per s) is a guess",
         *(_control(x) for x in inputs if x not in wrench),
         "\n[states]  # bounds, sizes, and `rolling` for a state that follows the speed",
         *(f"{_key(x)} = {{}}" for x in description.states if x.key not in placed),
@@ -98,8 +101,10 @@ def _road(description: Description, wrench: list[Scalar | None]) -> list[str]:
 def _control(scalar: Scalar) -> str:
     lower, upper = scalar.number("min", -math.inf), scalar.number("max", math.inf)
     if math.isfinite(upper - lower):
-        return f"{_key(scalar)} = {{ lower = {lower!r}, upper = {upper!r} }}"
-    return f"{_key(scalar)} = {{}}  # lower = ?, upper = ?"
+        seconds = _STEERING_SECONDS if _named(_STEERING, [scalar]) else _PEDAL_SECONDS
+        rate = f", max_rate = {(upper - lower) / seconds:.3g}" if upper > lower else ""
+        return f"{_key(scalar)} = {{ lower = {lower!r}, upper = {upper!r}{rate} }}"
+    return f"{_key(scalar)} = {{}}  # lower = ?, upper = ?, max_rate = ?"
 
 
 def _named(pattern: str, scalars: Iterable[Scalar]) -> Scalar | None:

@@ -53,6 +53,10 @@ def test_check_drafts_the_mapping():
     draft = tomllib.loads(report["mapping"])
     assert (report["directional_derivatives"], report["dependencies"]) == ("right", "right")
     assert (draft["planar"], draft["road"]) == (MAPPING["planar"], MAPPING["road"])
+    assert {key: x["max_rate"] for key, x in draft["controls"].items()} == {
+        "steer": 2,
+        "force": 340e3,
+    }
     assert sorted(draft["ignore"]) == sorted(MAPPING["ignore"])
     assert lapopt.check_fmu(build("Stalling", False))["directional_derivatives"] == "not offered"
 

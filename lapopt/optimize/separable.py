@@ -9,6 +9,8 @@ from scipy import sparse
 from lapopt.arrays import Array
 from lapopt.vehicle.kernel import Kernel
 
+_MULTIPLIER_STEP, _MULTIPLIER_GROWTH = 0.005, 0.2
+
 
 @dataclass(eq=False)
 class SeparableNlp:
@@ -35,6 +37,8 @@ class SeparableNlp:
     damping: float = 0.0
     """Added to the Hessian's diagonal. It shortens steps, and leaves the optimum where it is."""
     most_excess: float = np.inf
+    trusted_multipliers: Array | None = None
+    """If given, the Hessian uses these, and moves them only part of the way to IPOPT's."""
 
     def __post_init__(self) -> None:
         self._remembered: dict[str, tuple[Array, Array]] = {}
@@ -60,6 +64,8 @@ class SeparableNlp:
 
     def hessian(self, z: Array, objective_weight: float, multipliers: Array) -> Array:
         """The nonzeros of `hessian_structure`: the upper triangle of the Lagrangian's Hessian."""
+        if objective_weight:
+            multipliers = self._restrained(multipliers)
         weights = objective_weight * self.cost + self._coupling_transposed @ multipliers
         blocks = self.kernel.hessian(
             self.physical(z), self.road, weights.reshape(len(self.road), -1)
@@ -69,6 +75,18 @@ class SeparableNlp:
         # In the upper triangle, the diagonal ends each column.
         values[structure.column_starts[1:] - 1] += objective_weight * self.damping
         return values
+
+    def _restrained(self, multipliers: Array) -> Array:
+        """Multipliers that follow IPOPT's at a limited rate, and equal them once those settle.
+
+        Where the Hessian is indefinite, IPOPT shifts it, which inflates the next multipliers and
+        so the next shift. In one braking zone they can grow a thousandfold, and stall the lap.
+        """
+        if (trusted := self.trusted_multipliers) is None:
+            return multipliers
+        reach = _MULTIPLIER_STEP + _MULTIPLIER_GROWTH * np.abs(trusted)
+        self.trusted_multipliers = np.clip(multipliers, trusted - reach, trusted + reach)
+        return self.trusted_multipliers
 
     def trial_constraints(self, z: Array) -> Array:
         """`constraints`, or NaN if any is missed by more than `most_excess`.

@@ -17,6 +17,7 @@ from lapopt.optimize.transcription import Transcription
 
 # No step may miss a constraint by more than this, or than this many times the last step's miss.
 _MOST_EXCESS, _EXCESS_GROWTH = 0.25, 1.5
+_LEAST_PUSH, _MOST_PUSH = 1e-4, 0.03
 
 
 class Progress(NamedTuple):
@@ -89,8 +90,9 @@ class Runner:
         nlp, warm = transcription.nlp, approach.warm and guess.prices is not None
         start = transcription.point(guess if warm else replace(guess, prices=None))
         iterations = min(approach.iterations, self.task.settings.max_iterations)
-        options = _options(approach.barrier, layout.barrier, warm) | {"max_iter": iterations}
-        options["theta_max_fact"] = 100.0 if warm else _infeasibility_cap(nlp, start)
+        options = _options(approach.barrier, layout.barrier) | {"max_iter": iterations}
+        options |= _warm_start(transcription, start) if warm else _cold_start(nlp, start)
+        nlp.trusted_multipliers = start.rows if warm else None
         outcome = run_ipopt(nlp, start, options, self._monitor(transcription, approach))
         point = outcome.point
         trajectory = transcription.trajectory(point)
@@ -148,19 +150,9 @@ class Runner:
         return after_iteration
 
 
-def _infeasibility_cap(nlp: SeparableNlp, start: Point) -> float:
-    """How many times less feasible than a cold start an iterate may be.
-
-    A tight cap stops wild steps. A nearly feasible start still needs room, about 1 per node.
-    """
-    violation = float(nlp.excess(start.z).clip(0, 1e6).sum())
-    return max(1.5, len(nlp.road) / max(violation, 1.0))
-
-
-def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]:
-    barrier = max(barrier, final_barrier)
-    options = {
-        "mu_init": barrier,
+def _options(barrier: float, final_barrier: float) -> dict[str, Any]:
+    return {
+        "mu_init": max(barrier, final_barrier),
         "mu_target": final_barrier,
         "barrier_tol_factor": 30.0,
         "tol": 30 * final_barrier,
@@ -171,12 +163,34 @@ def _options(barrier: float, final_barrier: float, warm: bool) -> dict[str, Any]
         "nlp_scaling_method": "none",
         # Second-order corrections let through the long steps that do the harm.
         "max_soc": 0,
+        # A step that is right to seven digits needs no second solve.
+        "min_refinement_steps": 0,
+        "residual_ratio_max": 1e-7,
     }
-    cold = {"constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
-    warm_start = {
+
+
+def _cold_start(nlp: SeparableNlp, start: Point) -> dict[str, Any]:
+    """A tight cap on infeasibility stops wild steps. It still leaves room, about 1 per node."""
+    cap = max(1.5, len(nlp.road) / max(_violation(nlp, start), 1.0))
+    return {"theta_max_fact": cap, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
+
+
+def _warm_start(transcription: Transcription, start: Point) -> dict[str, Any]:
+    """The further the start is from an optimum, the further it is pushed off its limits.
+
+    A limit that must bind or let go would otherwise cut every step of the whole lap short.
+    """
+    nlp = transcription.nlp
+    unspent = nlp.barrier_bias(start.z, start.rows, start.bounds, transcription.road_limits)
+    mismatch = (_violation(nlp, start) + unspent) / len(nlp.road)
+    push = min(max(mismatch / 2, _LEAST_PUSH), _MOST_PUSH)
+    return {
+        "theta_max_fact": 100.0,
         "warm_start_init_point": "yes",
-        "warm_start_bound_push": min(100 * barrier, 0.01),
-        "warm_start_slack_bound_push": min(100 * barrier, 0.01),
-        "warm_start_mult_bound_push": min(10 * barrier, 1e-3),
+        **{f"warm_start_{part}bound_push": push for part in ("", "slack_", "mult_")},
+        **{f"warm_start_{part}bound_frac": 0.1 for part in ("", "slack_")},
     }
-    return options | (warm_start if warm else cold)
+
+
+def _violation(nlp: SeparableNlp, start: Point) -> float:
+    return float(nlp.excess(start.z).clip(0, 1e6).sum())

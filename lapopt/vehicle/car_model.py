@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Hashable
 from typing import Self
 
 import casadi as ca
@@ -17,9 +18,6 @@ _MAX_YAW = 1.2
 
 class CarModel(Model):
     """A model whose parameters are the numbers of a car. Subclasses write `motion`."""
-
-    slides = True
-    """Whether the car can point another way than it moves."""
 
     def __init__(self, car: Car) -> None:
         self.car = car
@@ -41,6 +39,13 @@ class CarModel(Model):
 
     def equations(self, variables: Symbols, parameters: Symbols, road: Road) -> Equations:
         return self.motion(variables, self.car.with_symbols(parameters), road)
+
+    def structure(self) -> Hashable | None:
+        # A subclass from elsewhere may hold more than its car.
+        if not type(self).__module__.startswith(f"{__package__}."):
+            return None
+        blank = self.car.with_symbols(dict.fromkeys(self.parameters, 0.0))
+        return type(self).__name__, self.saturating, self.names, blank.model_dump_json()
 
     def cautious(self) -> Self:
         """Easier to solve from afar: tyres stay below their peaks, and gear changes are gradual."""

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -81,6 +81,8 @@ class Model:
     wheels: Outline = Outline()
     """The rectangle through the four contact points."""
     min_turn_radius: float = 0.0
+    slides: bool = True
+    """Whether the car can point another way than it moves."""
     saturating: bool = False
     """Whether demands beyond `limits` are cut back. Within the limits this changes nothing."""
 
@@ -100,6 +102,10 @@ class Model:
         from lapopt.vehicle.kernel import SymbolicKernel
 
         return SymbolicKernel(self, level)
+
+    def structure(self) -> Hashable | None:
+        """Equal for models whose equations differ only in `parameters`. None if that is unknown."""
+        return None
 
     def cautious(self) -> "Model":
         """A model with the same variables and rows that is easier to solve, for early stages."""

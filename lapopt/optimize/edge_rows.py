@@ -51,7 +51,7 @@ def edge_rows(
     """The rows for a solve on `mesh` that stays near `guess`, true to within `slack` metres."""
     corridor, (w, yaw) = task.corridor, pose(task, guess)
     w = np.clip(w, *corridor.centre_range(corridor.s, 0.9))
-    gaps = corridor.gaps(w, yaw, near * corridor.width)
+    gaps = corridor.gaps(w, yaw, -np.inf if task.line else near * corridor.width)
     # Moving sideways is no way to clear an edge that lies straight ahead.
     useful = np.isfinite(gaps.clearance) & (np.sign(gaps.part) * gaps.by_w < -0.2)
     gaps = gaps.select(useful & (task.line is None))

@@ -80,7 +80,9 @@ def interval_errors(task: Task, stage: Stage) -> Array:
     prices = np.vstack([trajectory.prices.rows[: mesh.first_node], trajectory.prices.rows])
 
     def lagrangian(s: Array, slopes: Array | None) -> Array:
-        f = task.kernel.value(mesh.polynomial(trajectory.values, s), road_table(task.track, s))
+        values = mesh.polynomial(trajectory.values, s)
+        f = task.kernel.value(values, road_table(task.track, s))
+        f[:, 0] *= 1 + task.line_penalty(s, values)
         f[:, 1 : 1 + states] = 0 if slopes is None else slopes - f[:, 1 : 1 + states]
         assert trajectory.prices
         budgets = f[:, 1 + rows :] @ trajectory.prices.budgets

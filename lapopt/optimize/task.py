@@ -17,6 +17,7 @@ from lapopt.vehicle.model import Model
 
 RELATIVE_TOLERANCE = 5e-4
 _LOOSEST_TOLERANCE = 0.01
+_LINE_STIFFNESS = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,22 @@ class Task:
         if self.settings.start_speed is not None and self.settings.start != "flying":
             return self.settings.start_speed
         return None if self.track.closed and self.settings.start != "standing" else 0.0
+
+    @property
+    def line_stiffness(self) -> float:
+        """Of the spring that holds a sliding car within millimetres of `line`; else zero.
+
+        Each second costs ½ stiffness (distance / nominal w)² more. Pinned to the line instead, such
+        a car gains by chattering its pedals at every apex.
+        """
+        return _LINE_STIFFNESS if self.line and self.model.slides else 0.0
+
+    def line_penalty(self, s: Array, values: Array) -> Array | float:
+        """The spring's cost at distances s, as a share of the time spent there."""
+        if self.line is None:
+            return 0.0
+        w = self.model.index("w")
+        return self.line_stiffness / 2 * ((values[:, w] - self.line(s)) / self.nominals[w]) ** 2
 
     @cached_property
     def kernel(self) -> Kernel:

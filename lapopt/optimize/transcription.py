@@ -69,7 +69,7 @@ class Transcription:
         cost = np.zeros(self._f.size)
         cost[self._f[:, 0]] = mesh.weights / self.time_unit
         lower, upper, ranks = np.hstack(rows.limits)
-        stiffness, targets = self._end_springs()
+        stiffness, targets = self._springs()
         self.nlp = SeparableNlp(
             kernel,
             road_table(task.track, mesh.nodes),
@@ -209,12 +209,17 @@ class Transcription:
         )
         return sparse.csr_array(entries, (self._z.size, self._z.size))
 
-    def _end_springs(self) -> tuple[Array, Array]:
+    def _springs(self) -> tuple[Array, Array]:
         """For each variable, a stiffness and a target. Unlike bounds, these can always be met."""
         stiffness, targets = np.zeros((2, *self._z.shape))
         if self.layout.ends is not None:
             stiffness[[0, -1], : self._states] = _END_STIFFNESS
             targets[[0, -1], : self._states] = self.layout.ends
+        if self.task.line:
+            nodes = slice(self.mesh.first_node, None), self.task.model.index("w")
+            durations = self.mesh.weights * self.layout.pace / self.time_unit
+            stiffness[nodes] += self.task.line_stiffness * durations
+            targets[nodes] = self.task.line(self.mesh.nodes)
         return stiffness.ravel(), (targets / self.task.nominals).ravel()
 
     def _steps(self) -> tuple[Array, Array, Array]:
@@ -237,9 +242,9 @@ class Transcription:
         if task.line:
             # Holding w at every node would make the scheme differentiate it twice, and ring.
             ends = np.unique(self.mesh.support[:, [0, -1]])
-            tube = 1e-5 * task.corridor.width * np.array([[-1], [1]])
+            tube = (0.02 if task.line_stiffness else 1e-5) * task.corridor.width
             bounds[:, :, w] = limits[:, w, None]
-            bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube
+            bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube * np.array([[-1], [1]])
         bounds[:, : self.mesh.first_node, self._states :] = 0
         if task.start_speed is not None and self.mesh.breaks[0] == 0:
             # The least speed keeps dt/ds finite, and must not push a car that is only starting.

@@ -113,7 +113,7 @@ class _Freed(Model):
         self.states, self.algebraics = model.states, model.algebraics
         self.controls = (*model.controls, *(x.variable for x in ranges))
         self.body, self.wheels = model.body, model.wheels
-        self.min_turn_radius = model.min_turn_radius
+        self.min_turn_radius, self.slides = model.min_turn_radius, model.slides
 
     def equations(self, variables: Symbols, parameters: Symbols, road: Road) -> Equations:
         free = {

@@ -123,7 +123,7 @@ def test_the_draft_with_its_gaps_filled_solves_a_lap(cli, tmp_path, ring):
         "# width = ?": "width = 0",
         "# length = ?": "length = 0",
         '# cg_height = "?"': "cg_height = 0",
-        "= {}  # lower = ?, upper = ?": "= { nominal = 1000 }",
+        "= {}  # lower = ?, upper = ?, max_rate = ?": "= { nominal = 1000 }",
         "factor = { nominal = 1000 }": "",
         '# grip = { variable = "?",': "grip = {",
     }

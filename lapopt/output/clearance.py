@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 # An export has points between the stations of the edges, so the car is checked there too.
 _POSES_PER_STATION = 4
-# In road widths: the gaps that a small change of the line could close.
-_WATCHED = 0.005
+# In road widths: a gap that the poses between stations, or the line's own heading, could close.
+_LEAST_WATCHED = 2e-3
 
 
 class Clearance:
@@ -30,12 +30,11 @@ class Clearance:
 
     def __init__(self, lap: Lap, task: Task, offset: Spline) -> None:
         self._least = lap.summary["verification"]["min_clearance_over_margin_m"]
-        self._within = self._least + _WATCHED * task.corridor.width
         self._slides = getattr(task.model, "slides", True)
         fine = replace(task, track=replace(task.track, edges=_subdivided(task.track)))
         self._corridor: Corridor = fine.corridor
         self.s, self._yaw = self._corridor.s, pose(fine, lap.trajectory)[1]
-        self._watched = self._near_an_edge(task.corridor, offset)
+        self._within, self._watched = self._near_an_edge(task.corridor, offset)
 
     def limits(self, offset: Spline) -> Limits:
         """With the lap's own yaw. A car that cannot slide must also fit pointing along the line."""
@@ -46,11 +45,14 @@ class Clearance:
             parts.append(self._limits(w, *_course(self._corridor.track, s, w, slope)))
         return Limits(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _near_an_edge(self, corridor: Corridor, offset: Spline) -> Array:
+    def _near_an_edge(self, corridor: Corridor, offset: Spline) -> tuple[float, Array]:
+        """The widest gap that mending `offset` could close, and the poses that have such a gap."""
         w, yaw = offset(corridor.s)[:, 0], self._yaw[::_POSES_PER_STATION]
-        gaps, near = corridor.gaps(w, yaw, self._within), np.zeros(len(w))
-        near[gaps.station[gaps.clearance < self._within]] = 1
-        return np.interp(self.s, corridor.s, near) > 0
+        gaps, near = corridor.gaps(w, yaw, self._least + 0.02 * corridor.width), np.zeros(len(w))
+        shortfall = max(self._least - gaps.clearance.min(), 0)
+        within = self._least + 3 * shortfall + _LEAST_WATCHED * corridor.width
+        near[gaps.station[gaps.clearance < within]] = 1
+        return within, np.interp(self.s, corridor.s, near) > 0
 
     def _limits(self, *at_watched: Array) -> Limits:
         """From w, the yaw, and the yaw's derivative by the slope w′."""

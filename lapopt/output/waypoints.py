@@ -22,16 +22,18 @@ MAX_POINTS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Waypoints:
-    """Arrays with a value for each point, from start to finish. A flying lap ends as it began."""
+    """SI values at each point, from start to finish. A flying lap ends as it began."""
 
     lap: Lap
     distance: Array
     """Along the line itself, in plan."""
     s: Array
+    """The track's own distance, at which `lap.at` gives any other channel."""
     w: Array
     t: Array
     v: Array
     position: Array
+    """Rows of x, y and z."""
     heading: Array
     """Of the line, anticlockwise from +x, in −π..π."""
     curvature: Array

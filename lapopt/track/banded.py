@@ -89,7 +89,7 @@ def least_within(
     slack = np.maximum(-low, size)
     # From multipliers that are too small the steps are short, and from large ones they are not.
     force = 1e6 * size**2 / slack
-    for _ in range(40):
+    for _ in range(60):
         miss, gap = rows @ x + _YIELD * force - slack - low, (slack * force).mean()
         if gap < 1e-3 * size**2 and np.abs(miss).max() < 1e-3 * size:
             break

@@ -132,7 +132,8 @@ def _fit(request: Request, reader: Any) -> Track:
         and request.suffix != ".toml"
     ):
         gap = norm(survey.middle[-1] - survey.middle[0])
-        note = f"the ends are {gap:.1f} m apart, so this is an open course (see the option closed)"
+        hint = " (see the option closed)" * ("closed" in getattr(reader, "OPTIONS", ()))
+        note = f"the ends are {gap:.1f} m apart, so this is an open course{hint}"
         survey = replace(survey, notes=(*survey.notes, note))
     track = fit_survey(survey, anchor=request.options.get("anchor", "minimum-curvature"))
     return timed_between(track, survey.gates)

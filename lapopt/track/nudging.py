@@ -34,12 +34,15 @@ def nudge(
     `s` holds the stations. The steps aim at values of `cushion`, so that they end above zero.
     If the limits cannot all hold, the result is a compromise.
     """
-    count = len(s) - basis.periodic
+    count, lack = len(s) - basis.periodic, 0.0
     design, change = stencil_matrix(*basis.local(s[:count]), basis.size), np.zeros(basis.size)
     for _ in range(_MOST_STEPS):
-        station, value, gradient = limits(change)
-        if (value >= 0).all():
+        found = limits(change)
+        if (found.value >= 0).all():
             break
+        # Limits with more to spare than any has lacked are left to the next step, which is rare.
+        lack = max(lack, -found.value.min())
+        station, value, gradient = (part[found.value < lack + 2 * cushion] for part in found)
         first = station - 1 if basis.periodic else np.clip(station - 1, 0, count - 3)
         size = np.abs(gradient).sum(axis=1)
         rows = stencil_matrix(first, gradient / size[:, None], count) @ design

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lapopt
+from lapopt.drive import Line
 from lapopt.lines.fitting import fit_line
 from lapopt.lines.reading import read_line
 from lapopt.output.waypoints import waypoints
@@ -137,6 +138,37 @@ def test_a_bend_beyond_the_steering_lock_is_refused(ring):
     with pytest.raises(lapopt.SolveError, match=r"radius of 50\.00 m"):
         changes = {"vehicle.driver.max_steer": 0.03}
         lapopt.solve_on_line(ring.track, "gt3", line=circle(50), changes=changes)
+
+
+@pytest.fixture(scope="module")
+def kart():
+    """It takes the hairpin at full lock."""
+    return lapopt.solve("autocross", "kart", "point-mass")
+
+
+@pytest.mark.parametrize("step", [0.2, 1, 2, 3])
+def test_a_line_at_full_lock_can_be_followed(step, kart, tmp_path):
+    path = kart.export(tmp_path / "line.csv", "tum", step)
+    lap = lapopt.solve_on_line(kart.problem, line=path)
+    assert lap.time == pytest.approx(kart.time, rel=5e-3)
+    assert lap.summary["line"]["max_moved_m"] < 0.04
+    bend = np.abs(waypoints(lap, 0.1).curvature).max()
+    assert 1 / bend == pytest.approx(1.05 / np.tan(0.42), rel=0.03)
+
+
+@pytest.mark.parametrize(("source", "off_line"), [("point-mass", 0.05), ("double-track", 0.005)])
+def test_a_car_that_slides_follows_the_line_of_either_model(source, off_line):
+    best = lapopt.solve("autocross", "kart", source)
+    lap = lapopt.solve_on_line(best.problem, model="double-track", line=waypoints(best, 2).position)
+    assert lap.summary["status"] == "optimal" and lap.summary["iterations"] < 300
+    assert lap.summary["line"]["max_off_line_m"] < off_line
+    assert source == "point-mass" or lap.time == pytest.approx(best.time, rel=5e-3)
+
+
+def test_the_line_of_a_drive_can_be_followed(reference_data):
+    best = lapopt.solve(reference_data / "centrelines/berlin_2018.csv", "electric", "point-mass")
+    lap = lapopt.solve_on_line(best.problem, line=Line.of(best).position)
+    assert lap.time == pytest.approx(best.time, rel=2e-3)
 
 
 def test_the_command_writes_an_ordinary_run(particle, cli, tmp_path):

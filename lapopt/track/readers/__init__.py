@@ -1,9 +1,28 @@
-"""One module for each track format.
+"""One module for each track format. It is found by being in this folder:
 
-A module is a reader if it has `recognises(request) -> bool` and `read(request) -> Survey`. It is
-found by being in this folder, and imports heavy libraries only inside its functions. It may have:
+    NAME = "TRK"  # For the message that lists the formats.
 
-- `OPTIONS`, the options that it takes beyond `anchor`, `heights` and the EDITS;
+    def recognises(request: Request) -> bool:
+        return request.suffix == ".trk"
+
+    def read(request: Request) -> Survey:
+        x, y, width = (request.table.column(name) for name in ("east", "north", "span"))
+        return survey_centreline(x, y, width / 2, width / 2, closed=request.closed)
+
+`Request` gives the file as a table or as YAML. For other files there are `files.read_text`, and
+`documents.read_json` and `parse_xml`. A `Survey`, in metres, comes from one of:
+
+- `survey.survey_centreline`, for a line with widths;
+- `survey.survey_edge_pairs`, for facing points of the two edges;
+- `pairing.survey_traced_edges`, for two edges whose points do not face each other;
+- `readers.lines.survey_lines`, for a line or two edges in longitude and latitude.
+
+A reader raises InputError for a bad file; the file's name is added for it. It imports heavy
+libraries only inside its functions. It may also have:
+
+- `OPTIONS`, the fields of `options.TrackOptions` that it takes beyond `anchor`, `heights` and the
+  EDITS, such as `("closed", "width")`. Any other is refused;
+- `GENERAL = True`, if it takes files that another format may share, and is to be asked last;
 - `MAX_FILES`, if it takes more than one;
 - `slow_inputs(request)`, the files by whose content its fit is to be cached.
 """
@@ -75,22 +94,23 @@ def ask_for(option: str, value: str) -> str:
 
 def find_reader(request: Request) -> ModuleType:
     """The reader of the request's first file. Raises InputError if none can do what is asked."""
-    for entry in pkgutil.iter_modules(__path__):
-        module = import_module(f"{__name__}.{entry.name}")
-        if hasattr(module, "recognises") and module.recognises(request):
-            _refuse_unused(request, module)
-            return module
+    for reader in _readers():
+        if reader.recognises(request):
+            _refuse_unused(request, reader)
+            return reader
     if request.suffix in TABLE_SUFFIXES:
         raise InputError(
             f"cannot tell what the columns are: {request.table.describe()}. Name them in a header "
             f"row, or {ask_for('columns', 'x,y,right,left')}"
         )
-    if request.yaml:
-        raise InputError("this is neither a PacSim or FSSIM cone map nor a ROS occupancy map")
-    raise InputError(
-        f"'{request.suffix}' is no track format; lapopt reads CSV, TOML, KML, KMZ, GeoJSON, GPX, "
-        "the YAML of cones or of a ROS map, and its own NPZ"
-    )
+    names = dict.fromkeys(reader.NAME for reader in _readers())
+    raise InputError(f"this is no track format; lapopt reads {', '.join(names)} and its own NPZ")
+
+
+def _readers() -> list[ModuleType]:
+    modules = [import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+    readers = [module for module in modules if hasattr(module, "recognises")]
+    return sorted(readers, key=lambda reader: getattr(reader, "GENERAL", False))
 
 
 def _refuse_unused(request: Request, reader: ModuleType) -> None:

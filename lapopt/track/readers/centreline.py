@@ -11,6 +11,8 @@ from lapopt.track.readers import Request
 from lapopt.track.readers.table import Table
 from lapopt.track.survey import Survey, survey_centreline
 
+NAME = "CSV"
+GENERAL = True
 OPTIONS = ("width", "closed", "columns")
 
 
@@ -38,7 +40,7 @@ def has_widths(request: Request) -> bool:
 def recognises(request: Request) -> bool:
     if request.has_column(*LATITUDE):
         return has_widths(request)
-    return request.has_column(*X) and not request.has_column("phi_rad", "tag", "color", "colour")
+    return request.has_column(*X)
 
 
 def read(request: Request) -> Survey:

@@ -12,6 +12,7 @@ from lapopt.track.readers.documents import positions
 from lapopt.track.readers.table import Table, key
 from lapopt.track.survey import Survey
 
+NAME = "PacSim and FSSIM cone maps"
 OPTIONS = ("columns", "strays")
 COLOUR = ("tag", "color", "colour")
 _LARGE = ("bigorange", "orangebig", "largeorange")

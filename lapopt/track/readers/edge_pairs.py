@@ -5,6 +5,7 @@ import numpy as np
 from lapopt.track.readers import Request
 from lapopt.track.survey import Survey, survey_edge_pairs
 
+NAME = "CSV"
 OPTIONS = ("closed", "columns")
 
 

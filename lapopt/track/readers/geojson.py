@@ -9,6 +9,8 @@ from lapopt.track.readers.documents import positions, read_json
 from lapopt.track.readers.lines import NamedLine, survey_lines
 from lapopt.track.survey import Survey
 
+NAME = "GeoJSON"
+GENERAL = True
 OPTIONS, MAX_FILES = ("width", "closed"), 2
 # How many lists lie between a geometry's coordinates and its lines.
 _NESTING = {"linestring": 0, "multilinestring": 1, "polygon": 1, "multipolygon": 2}

@@ -13,6 +13,7 @@ from lapopt.track.readers.documents import parse_xml, positions
 from lapopt.track.readers.lines import NamedLine, survey_lines
 from lapopt.track.survey import Survey
 
+NAME = "KML, KMZ"
 OPTIONS, MAX_FILES = ("width", "closed"), 2
 
 

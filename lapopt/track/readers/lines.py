@@ -1,4 +1,4 @@
-"""What the geographic formats share: one line is a centre line, and two are the edges."""
+"""What the geographic formats share: a centre line, two edges, or a driven lap."""
 
 import re
 from collections.abc import Sequence
@@ -29,6 +29,18 @@ def survey_lines(lines: Sequence[NamedLine], request: Request) -> Survey:
     if "width" in request.options:
         raise InputError("two edges give the width, so the option width does not apply")
     return replace(_edges([name for name, _ in lines], points, request.closed), geo=geo)
+
+
+def survey_log(rows: Array, time: Array | None, laps: Array | None, request: Request) -> Survey:
+    """The chosen lap of rows of (longitude, latitude, height)."""
+    from lapopt.track.driven import Log
+
+    geo, (points,) = GeoReference.local(rows)
+    survey = Log(points, time, laps).survey(
+        request.width, request.options.get("lap"), request.closed
+    )
+    flat = () if request.options.get("heights") else ("the road is flat: GPS height is ignored",)
+    return replace(survey, geo=geo, notes=(*survey.notes, *flat))
 
 
 def _centre_line(points: Array, request: Request) -> Survey:

@@ -5,9 +5,11 @@ import numpy as np
 from lapopt.errors import InputError
 from lapopt.track.readers import Request
 from lapopt.track.readers.centreline import LATITUDE, LONGITUDE, Z, has_widths
-from lapopt.track.readers.gpx import survey_log
+from lapopt.track.readers.lines import survey_log
 from lapopt.track.survey import Survey
 
+NAME = "CSV"
+GENERAL = True
 OPTIONS = ("width", "closed", "lap", "columns")
 TIME, LAP = ("timestamp", "elapsed_time", "time", "time_s", "t_s"), ("lap_number", "lap")
 

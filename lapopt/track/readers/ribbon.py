@@ -5,11 +5,12 @@ import numpy as np
 from lapopt.track.readers import Request
 from lapopt.track.survey import Survey, survey_edge_pairs
 
+NAME = "CSV"
 OPTIONS = ("closed", "columns")
 
 
 def recognises(request: Request) -> bool:
-    return request.has_column("phi_rad") and request.has_column("theta_rad", "mu_rad")
+    return request.has_column("phi_rad")
 
 
 def read(request: Request) -> Survey:

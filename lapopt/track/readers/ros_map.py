@@ -10,6 +10,7 @@ from lapopt.track.readers import Request, ask_for
 from lapopt.track.readers.documents import positions
 from lapopt.track.survey import Survey
 
+NAME = "ROS occupancy maps"
 MAX_CELLS = 64_000_000
 
 

@@ -3,6 +3,8 @@
 from lapopt.track.readers import Request
 from lapopt.track.survey import Survey
 
+NAME = "TOML"
+GENERAL = True
 OPTIONS = ("closed",)
 
 

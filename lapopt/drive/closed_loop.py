@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from lapopt.drive.history import History
+from lapopt.drive.history import History, Recorder
 from lapopt.drive.plants import Actuator, Plant
 from lapopt.drive.tracker import CarState, Command, Tracker
 from lapopt.drive.trajectory import Trajectory
@@ -37,13 +37,13 @@ class ClosedLoop:
         self._turning = controls.get("side_force") or controls["steer"]
         self._steer = Actuator(self._turning, tuning.steer_lag, tuning.step, plant.state.steer)
         pedal = controls.get("force", Variable("force", "m/s2", 1.0))
-        self._units = _UNITS | {x.name: x.unit for x in (pedal, self._turning)}
         self._force = Actuator(pedal, tuning.pedal_lag, tuning.step, force)
-        self._samples: list[dict[str, float]] = []
+        self._recorder = Recorder(_UNITS | {x.name: x.unit for x in (pedal, self._turning)})
+        self._steps = 0
 
     @property
     def time(self) -> float:
-        return len(self._samples) * self._tracker.tuning.step
+        return self._steps * self._tracker.tuning.step
 
     def step(self, trajectory: Trajectory) -> None:
         """One cycle of the tracker. Raises SolveError if the car spins or is far off the road."""
@@ -61,14 +61,17 @@ class ClosedLoop:
     def follow(self, trajectory: Trajectory, distance: float) -> History:
         """Run until the car is past `distance`. Raises SolveError if it does not get there."""
         patience = 2 * trajectory.at_distance(distance).time + 10
-        while not self._samples or self._samples[-1]["distance"] < distance:
+        arrived = False
+        while not arrived:
             if self.time > patience:
                 raise self._failure("the car did not arrive")
+            # A step records the state that it starts from.
+            arrived = self.plant.state.distance >= distance
             self.step(trajectory)
         return self.history()
 
     def history(self) -> History:
-        return History.of_samples(self._samples, self._units)
+        return self._recorder.history()
 
     def _record(self, state: CarState, command: Command) -> None:
         sample = {
@@ -84,7 +87,8 @@ class ClosedLoop:
             "force": self._force.value,
             self._turning.name: state.steer,
         }
-        self._samples.append({**sample, **self.plant.readings()})
+        self._recorder.add({**sample, **self.plant.readings()})
+        self._steps += 1
 
     def _failure(self, cause: str) -> SolveError:
         distance = self.plant.state.distance

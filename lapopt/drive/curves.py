@@ -12,8 +12,8 @@ from lapopt.track.spline import ORDER, Spline
 class Lookup:
     """Rows of numbers, interpolated linearly at one key. At that, plain floats outrun NumPy."""
 
-    def __init__(self, keys: Array, rows: Array) -> None:
-        self._keys, self._rows = keys.tolist(), rows.tolist()
+    def __init__(self, keys: Array, rows: list[list[float]]) -> None:
+        self._keys, self._rows = keys.tolist(), rows
 
     def __call__(self, key: float) -> list[float]:
         """Beyond the keys, the first or the last row."""

@@ -7,7 +7,7 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.drive.closed_loop import ClosedLoop
 from lapopt.drive.handling import Handling
-from lapopt.drive.history import History
+from lapopt.drive.history import History, Recorder
 from lapopt.drive.line import Line
 from lapopt.drive.plan import Plan
 from lapopt.drive.planner import Place
@@ -17,12 +17,14 @@ from lapopt.vehicle.envelope import Envelope
 
 CYCLE = 0.1
 _SAMPLES = 5
+_UNITS = {"t": "s", "distance": "m", "offset": "m", "heading": "rad", "v": "m/s"}
 
 
 class PerfectFollower:
     def __init__(self, distance: float, speed: float):
         self.place = Place(distance, 0.0, 0.0, speed)
-        self._samples = [self._sample(0.0)]
+        self._recorder = Recorder(_UNITS)
+        self._record(0.0)
 
     def follow(self, plan: Plan, end: float) -> bool:
         """Whether the car has reached `end`."""
@@ -30,17 +32,16 @@ class PerfectFollower:
             point = plan.at_time(time)
             self.place = Place(point.distance, point.offset, point.heading, point.speed)
             arrived = point.distance >= end - 1e-6
-            self._samples.append(self._sample(point.time if arrived else time))
+            self._record(point.time if arrived else time)
             if arrived:
                 return True
         return False
 
     def history(self) -> History:
-        units = {"t": "s", "distance": "m", "offset": "m", "heading": "rad", "v": "m/s"}
-        return History.of_samples(self._samples, units)
+        return self._recorder.history()
 
-    def _sample(self, time: float) -> dict[str, float]:
-        return {"t": time, "v": self.place.speed, **self.place._asdict()}
+    def _record(self, time: float) -> None:
+        self._recorder.add({"t": time, "v": self.place.speed, **self.place._asdict()})
 
 
 class DynamicFollower:

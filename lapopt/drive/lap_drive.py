@@ -34,6 +34,8 @@ from lapopt.vehicle.model import Model
 COUPLED = "coupled"
 _GRIP_KEY, _SLIP_KEY = "tyres.grip_scale", "tyres.slip_limit"
 _MARGIN_SHARE = 0.03
+# The plan's tolerance as a share of the lap time: about a tenth of what the reserve costs.
+_PLAN_TOLERANCE = 2e-3
 
 
 class Reserve(Section):
@@ -106,7 +108,7 @@ def plan_with_reserve(
     problem: Problem,
     grip: float,
     margin: float,
-    guess: Lap | None = None,
+    guess: Lap,
     progress: Reporter = None,
 ) -> tuple[Lap, float]:
     """The optimal lap with less grip and more margin, and the share of its speed to drive at.
@@ -120,11 +122,11 @@ def plan_with_reserve(
         # Past its peak, a tyre gives no more force however it is steered.
         changes[f"vehicle.{_SLIP_KEY}"] = min(numbers[_SLIP_KEY], 1.0)
     sections = tuple(_widened(section, margin) for section in settings.sections)
-    wider = _widened(settings, margin).model_copy(update={"sections": sections, "tolerance": None})
-    if guess is not None:
-        # Other limits bind now. Without its multipliers the lap guides a start on a coarse mesh,
-        # which takes half the time of a start on its own.
-        guess = replace(guess, trajectory=replace(guess.trajectory, prices=None))
+    more = {"sections": sections, "tolerance": _PLAN_TOLERANCE * guess.time}
+    wider = _widened(settings, margin).model_copy(update=more)
+    # Other limits bind now. Without its multipliers the lap guides a start on a coarse mesh, which
+    # takes half the time of a start on its own.
+    guess = replace(guess, trajectory=replace(guess.trajectory, prices=None))
     try:
         widened = replace(problem, settings=wider)
         return solve(widened, changes=changes, guess=guess, progress=progress), pace

@@ -41,11 +41,17 @@ class Situation:
     grip: Array
     gap: float
 
-    def standing(self, horizon: float) -> "Situation":
-        """With only the obstacles that stay where they are for `horizon` seconds."""
+    def standing(self, distance: float, reach: float, horizon: float) -> "Situation":
+        """With only the obstacles that stay for `horizon` seconds within `reach` of `distance`."""
         times, length = self.time + np.array([0, horizon]), self.paths.size[0]
-        still = [x for x in self.obstacles if abs(np.subtract(*x.at(times)[0])) <= length]
-        return replace(self, obstacles=still)
+
+        def stands_in_reach(obstacle: Obstacle) -> bool:
+            if abs(np.subtract(*obstacle.at(times)[0])) > length:
+                return False
+            apart = obstacle.behind(self.paths.line, self.time, distance + reach / 2)
+            return bool(abs(apart) < reach / 2 + length + obstacle.length + 2 * self.gap)
+
+        return replace(self, obstacles=list(filter(stands_in_reach, self.obstacles)))
 
     def encounters(
         self,

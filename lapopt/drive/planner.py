@@ -125,7 +125,7 @@ class Planner:
         paths = self._paths.candidates(fine, start, span)
         if kept:
             paths[0] = kept.path
-        standing = situation.standing(self._horizon)
+        standing = situation.standing(place.distance, samples.reach, self._horizon)
         paths = np.vstack([paths, detours(standing, start, samples.reach)])
         return Screening(situation, standing, paths, samples, fine, (1 + self._share) / 2)
 

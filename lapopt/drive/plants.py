@@ -143,7 +143,7 @@ class JointCar:
         self._simulator, self._line = Simulator(model, track, start, TOLERANCE), line
         self._handling, self._lap_length = handling, track.length
         self._steer = "steer" if handling.axles else "side_force"
-        self._line_at = Lookup(line.station, _line_on_joint(track, line))
+        self._line_at = Lookup(line.station, _line_on_joint(track, line).tolist())
         self._observe()
 
     def step(self, duration: float, steer: float, force: float) -> None:

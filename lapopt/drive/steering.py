@@ -61,7 +61,7 @@ class Steering:
             lqr_gains(axles, speed, both, lag, min(bandwidth, 0.7 * speed / axles.wheelbase))
             for speed, both in zip(handling.speeds, _WORKING_STIFFNESS * stiffness, strict=True)
         ]
-        self._schedule = Lookup(handling.speeds, np.hstack([stiffness, gains]))
+        self._schedule = Lookup(handling.speeds, np.hstack([stiffness, gains]).tolist())
         self._learning = min(_OBSERVER * bandwidth * step, 0.5)
         self._biases, self._last_yaw_rate = [0.0, 0.0], math.nan
         self.cornering_drag = 0.0

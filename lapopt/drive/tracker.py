@@ -109,7 +109,7 @@ class Tracker:
     def __init__(self, line: Line, handling: Handling, tuning: Tuning | None = None) -> None:
         self.tuning = tuning = tuning or Tuning()
         self.line, self._mass, self._gravity = line, handling.mass, (G * line.up[:, :2]).tolist()
-        self._resistance = Lookup(handling.speeds, handling.resistance[:, None])
+        self._resistance = Lookup(handling.speeds, handling.resistance[:, None].tolist())
         # A command takes effect over the step that follows it.
         self._steer_lag = tuning.steer_lag + tuning.step
         self._pedal_lag = tuning.pedal_lag + tuning.step

@@ -79,14 +79,15 @@ class Trajectory:
 
     @cached_property
     def _by_distance(self) -> Lookup:
-        return self._by(self.distance)
+        return Lookup(self.distance, self._rows)
 
     @cached_property
     def _by_time(self) -> Lookup:
-        return self._by(self.time)
+        return Lookup(self.time, self._rows)
 
-    def _by(self, keys: Array) -> Lookup:
-        return Lookup(keys, np.transpose([getattr(self, name) for name in Waypoint._fields]))
+    @cached_property
+    def _rows(self) -> list[list[float]]:
+        return np.transpose([getattr(self, name) for name in Waypoint._fields]).tolist()
 
 
 def _between(first: list[float], second: list[float], share: float) -> Waypoint:

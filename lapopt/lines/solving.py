@@ -41,8 +41,9 @@ def solve_on_line(
     """The fastest lap along a line: a CSV file, rows of (x, y), or "minimum-curvature".
 
     The other arguments are those of `solve`, but the default model is the point mass. A given
-    line is smoothed, and `lap.summary["line"]` says how far that moved it. It is followed even
-    where it leaves the track, which makes `min_clearance_m` negative.
+    line is smoothed, and eased where it just exceeds the steering lock; `lap.summary["line"]` says
+    how far that moved it. It is followed even where it leaves the track, which makes
+    `min_clearance_m` negative.
 
     Raises InputError for a bad input and SolveError if no lap is found.
     """
@@ -52,8 +53,12 @@ def solve_on_line(
         problem = replace(problem, model="point-mass")
     task = problem.task()
 
+    stages: list[dict[str, Any]] = []
+
     def drive(w: Array, guess: Lap | None = None) -> Lap:
-        return solve(replace(problem, line=(task.track.edges.s, w)), guess=guess, progress=progress)
+        lap = solve(replace(problem, line=(task.track.edges.s, w)), guess=guess, progress=progress)
+        stages.extend(lap.summary["stages"])
+        return lap
 
     record: dict[str, Any]
     if isinstance(line, str) and line.lower() == MINIMUM_CURVATURE:
@@ -63,6 +68,7 @@ def solve_on_line(
         lap, record = drive(w), {"kind": "given", **fit}
     record["max_off_line_m"] = _off_line(lap)
     extra = {"line": record, "solve_time_s": time.perf_counter() - began}
+    extra |= {"stages": stages, "iterations": sum(stage["iterations"] for stage in stages)}
     return replace(lap, summary={**lap.summary, **extra})
 
 

@@ -14,10 +14,13 @@ from lapopt.track.plane import angle_between, frame, norm
 from lapopt.track.smoothing import Basis
 from lapopt.track.track import Track
 
-# The share of the lock that is kept in hand: for the solver's errors, and for tyres to slip.
-_RESERVE, _SLIP_RESERVE = 0.005, 0.03
-# In road widths: the furthest that a line is moved, and the length over which a move fades.
-_MOST_MOVED, _FADE = 0.05, 0.25
+# The share of the lock that is kept in hand, and in road widths how far a line may move for it.
+_LEAST_RESERVE = (0.005, 0.05)
+# Tyres must slip to turn a car, so with little in hand it crawls, and its solve is slow.
+# It takes the first of these that is possible.
+_SLIP_RESERVES = (*((reserve, 0.025) for reserve in (0.15, 0.12, 0.09, 0.06)), (0.03, 0.05))
+# In road widths, the length over which a move fades.
+_FADE = 0.25
 
 
 def within_lock(task: Task, w: Array) -> Array:
@@ -25,35 +28,41 @@ def within_lock(task: Task, w: Array) -> Array:
 
     Raises SolveError if they are far: no speed suits such a bend, as the solver is slow to find.
     """
-    track, s, model = task.track, task.track.edges.s, task.model
-    least, reserve = model.min_turn_radius, _RESERVE
-    if getattr(model, "slides", False):
-        # That radius is the rear axle's, and the reference point runs outside it.
-        least, reserve = float(np.hypot(least, model.wheels.rear)), _SLIP_RESERVE
-    bends = _Bends(track, task.start_speed is None, least / (1 - reserve))
-    station, room, _ = bends.limits(w)
-    if (room >= 0).all():
+    track, model, periodic = task.track, task.model, task.start_speed is None
+    # The model's radius is its rear axle's, and a sliding car's reference point runs outside that.
+    least = np.hypot(model.min_turn_radius, model.wheels.rear * model.slides)
+    reserves = _SLIP_RESERVES if model.slides else (_LEAST_RESERVE,)
+    radius = least / (1 - reserves[-1][0])
+    station, room, _ = _Bends(track, periodic, radius).limits(w)
+    if not model.min_turn_radius or (room >= 0).all():
         return w
+    for reserve, furthest in reserves:
+        bends = _Bends(track, periodic, least / (1 - reserve))
+        eased = _eased(track, w, bends)
+        fits = (bends.limits(eased).value > -reserve).all()
+        if fits and np.abs(eased - w).max() < furthest * track.scale:
+            return eased
+    worst = float(track.edges.s[station[room.argmin()]])
+    cause = (
+        f"the line bends with a radius of {radius / (1 - room.min()):.2f} m at "
+        f"{track.place(worst)}, and the car can steer no tighter than {least:.2f} m"
+    )
+    raise SolveError(cause, "steering lock", worst)
+
+
+def _eased(track: Track, w: Array, bends: "_Bends") -> Array:
+    s = track.edges.s
     basis = Basis.spaced(track.length, 2 * s[1], bends.periodic)
     design = stencil_matrix(*basis.local(s), basis.size)
     cost = design.T @ design + basis.roughness(_FADE * track.scale) / s[1]
-    eased = w + design @ nudge(basis, cost, s, lambda c: bends.limits(w + design @ c), _RESERVE / 5)
-    fits = (bends.limits(eased).value > -reserve).all()
-    if not (fits and np.abs(eased - w).max() < _MOST_MOVED * track.scale):
-        worst = float(s[station[room.argmin()]])
-        cause = (
-            f"the line bends with a radius of {bends.radius / (1 - room.min()):.2f} m at "
-            f"{track.place(worst)}, and the car can steer no tighter than {least:.2f} m"
-        )
-        raise SolveError(cause, "steering lock", worst)
-    return eased
+    return w + design @ nudge(basis, cost, s, lambda c: bends.limits(w + design @ c), cushion=1e-3)
 
 
 class _Bends:
     """The curvature in the road's surface, from each three stations in a row."""
 
     def __init__(self, track: Track, periodic: bool, radius: float) -> None:
-        s, self.periodic, self.radius = track.edges.s, periodic, radius
+        s, self.periodic, self._radius = track.edges.s, periodic, radius
         self._station = np.arange(0 if periodic else 1, len(s) - 1)
         self._triples = np.add.outer(self._station, [-1, 0, 1]) % (len(s) - periodic)
         self._anchor, self._small = frame(track.anchor, s), 1e-5 * s[1]
@@ -71,4 +80,4 @@ class _Bends:
     def _room(self, points: Array, tilt: Array) -> Array:
         back, ahead = points[:, 1] - points[:, 0], points[:, 2] - points[:, 1]
         curvature = 2 * angle_between(back, ahead) / (norm(back) + norm(ahead))
-        return 1 - np.abs(curvature) * tilt * self.radius
+        return 1 - np.abs(curvature) * tilt * self._radius

@@ -156,13 +156,14 @@ def test_a_line_at_full_lock_can_be_followed(step, kart, tmp_path):
     assert 1 / bend == pytest.approx(1.05 / np.tan(0.42), rel=0.03)
 
 
-@pytest.mark.parametrize(("source", "off_line"), [("point-mass", 0.05), ("double-track", 0.005)])
-def test_a_car_that_slides_follows_the_line_of_either_model(source, off_line):
+@pytest.mark.parametrize("source", ["point-mass", "double-track"])
+def test_a_car_that_slides_follows_the_line_of_either_model(source):
     best = lapopt.solve("autocross", "kart", source)
-    lap = lapopt.solve_on_line(best.problem, model="double-track", line=waypoints(best, 2).position)
-    assert lap.summary["status"] == "optimal" and lap.summary["iterations"] < 300
-    assert lap.summary["line"]["max_off_line_m"] < off_line
-    assert source == "point-mass" or lap.time == pytest.approx(best.time, rel=5e-3)
+    line = waypoints(best, 2).position
+    lap = lapopt.solve_on_line(best.problem, model="double-track", line=line, max_nodes=3000)
+    assert lap.summary["status"] == "optimal" and lap.summary["iterations"] < 400
+    assert lap.summary["line"]["max_off_line_m"] < 0.015
+    assert source == "point-mass" or lap.time == pytest.approx(best.time, rel=0.01)
 
 
 def test_the_line_of_a_drive_can_be_followed(reference_data):

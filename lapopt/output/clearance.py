@@ -30,7 +30,7 @@ class Clearance:
 
     def __init__(self, lap: Lap, task: Task, offset: Spline) -> None:
         self._least = lap.summary["verification"]["min_clearance_over_margin_m"]
-        self._slides = getattr(task.model, "slides", True)
+        self._slides = task.model.slides
         fine = replace(task, track=replace(task.track, edges=_subdivided(task.track)))
         self._corridor: Corridor = fine.corridor
         self.s, self._yaw = self._corridor.s, pose(fine, lap.trajectory)[1]

@@ -7,6 +7,17 @@ from lapopt.optimize.mesh import Mesh
 
 
 @dataclass(frozen=True, eq=False)
+class Ends:
+    """What the rest of the lap means to a stretch of it."""
+
+    first: Array
+    last: Array
+    """The states that its two ends are drawn to."""
+    worth: Array
+    """The seconds that the rest of the lap gains per unit of each last state: the costates."""
+
+
+@dataclass(frozen=True, eq=False)
 class Layout:
     """Setups solved with one layout share their numerical error, so that it cancels."""
 
@@ -19,5 +30,5 @@ class Layout:
     """IPOPT's final barrier parameter, in units of the mean time per node."""
     pad: float = 0.0
     """Extra clearance in metres, which absorbs what the edge rows miss."""
-    ends: Array | None = None
-    """If the mesh is only a stretch of the lap: the states that its start and end are drawn to."""
+    ends: Ends | None = None
+    """Given if the mesh is only a stretch of the lap."""

@@ -72,6 +72,10 @@ class Mesh:
         interval = np.searchsorted(self._coordinates[1:-1], coordinate)
         return interval, (coordinate - self._coordinates[interval]) / self._steps[interval]
 
+    def unwrapped(self, s: Array, lap: float) -> Array:
+        """Distances on the lap, as a stretch counts them that runs on over the start line."""
+        return np.where(s < self.breaks[0], s + lap, s)
+
     def polynomial(self, values: Array, s: Array) -> Array:
         """Columns of values at the points, through each interval's collocation polynomial."""
         interval, tau = self.locate(s)

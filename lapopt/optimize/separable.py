@@ -36,7 +36,7 @@ class SeparableNlp:
     """The ranks say in which order a sweep along the track eliminates variables and rows."""
     damping: float = 0.0
     """Added to the Hessian's diagonal. It shortens steps, and leaves the optimum where it is."""
-    most_excess: float = np.inf
+    most_excess: Array | float = np.inf
     trusted_multipliers: Array | None = None
     """If given, the Hessian uses these, and moves them only part of the way to IPOPT's."""
 
@@ -95,7 +95,7 @@ class SeparableNlp:
         unnoticed. It rarely recovers from that. NaN makes it shorten the step.
         """
         values = self.constraints(z)
-        return values * np.nan if self._outside(values).max() > self.most_excess else values
+        return values * np.nan if (self._outside(values) > self.most_excess).any() else values
 
     def excess(self, z: Array) -> Array:
         """By how much each row is outside its bounds; infinite if it cannot be evaluated."""

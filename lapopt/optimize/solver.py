@@ -12,7 +12,7 @@ from lapopt.optimize.refinement import is_spent, next_layout, repaired_layout
 from lapopt.optimize.solution import Solution
 from lapopt.optimize.stage import Approach, Reporter, Runner, Stage
 from lapopt.optimize.start import openings
-from lapopt.optimize.stretches import is_long, solve_by_stretches
+from lapopt.optimize.stretches import solve_stretches, stretches_to_solve
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
@@ -114,8 +114,8 @@ def _continue(
     edges = edge_rows(task, layout.mesh, guess, slack * layout.pad + 1e-9)
     if earlier:
         edges = with_earlier_rows(task, edges, earlier, guess, layout.pad)
-    elif guess.prices and guess.mesh is not layout.mesh and is_long(task, layout):
-        guess = solve_by_stretches(runner, layout, edges, guess, Approach(barrier, 150))
+    if guess.prices and (stretches := stretches_to_solve(task, layout.mesh, guess.mesh)):
+        guess = solve_stretches(runner, layout, edges, guess, Approach(barrier, 150), stretches)
         barrier = layout.barrier
     approaches = [Approach(barrier, 150), Approach(max(100 * barrier, 3e-3), 400, damping=0.3)]
     if guess.prices is None:

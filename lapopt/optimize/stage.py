@@ -93,7 +93,7 @@ class Runner:
         options = _options(approach.barrier, layout.barrier) | {"max_iter": iterations}
         options |= _warm_start(transcription, start) if warm else _cold_start(nlp, start)
         nlp.trusted_multipliers = start.rows if warm else None
-        outcome = run_ipopt(nlp, start, options, self._monitor(transcription, approach))
+        outcome = run_ipopt(nlp, start, options, self._monitor(transcription, start, approach))
         point = outcome.point
         trajectory = transcription.trajectory(point)
         self.records.append(
@@ -132,13 +132,16 @@ class Runner:
         }
         self.records[first:] = [merged]
 
-    def _monitor(self, transcription: Transcription, approach: Approach) -> Callable[[Array], None]:
+    def _monitor(
+        self, transcription: Transcription, start: Point, approach: Approach
+    ) -> Callable[[Array], None]:
         nlp, mesh, iteration = transcription.nlp, transcription.mesh, 0
+        leeway = transcription.leeway(start.z)
 
         def after_iteration(z: Array) -> None:
             nonlocal iteration
-            worst = max(float(nlp.excess(z).max()), 0.0)
-            nlp.most_excess = max(_MOST_EXCESS, _EXCESS_GROWTH * worst)
+            worst = max(float((nlp.excess(z) / leeway).max()), 0.0)
+            nlp.most_excess = leeway * max(_MOST_EXCESS, _EXCESS_GROWTH * worst)
             nlp.damping = approach.damping * (0.7**iteration + 0.3 * min(worst, 1))
             if self._progress:
                 lap_time = float(mesh.weights @ nlp.node_values(z)[:, 0])

@@ -17,7 +17,10 @@ from lapopt.track.road import road_table
 # The sweep first reduces each node on its own, which is cheap, and then joins an interval's nodes.
 _LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
 _CRAWL = 0.02
-_END_STIFFNESS = 1e4
+# A state is stiff if it settles more than this many times within an interval.
+_STIFF = 4.0
+# A stretch starts where the last one left the car. Its end is a guess, so that spring is soft.
+_START_STIFFNESS, _END_STIFFNESS = 1e4, 30.0
 Term = tuple[Array, Array, Array | float]
 
 
@@ -60,6 +63,8 @@ class Transcription:
             nodes, -1
         )
         self._interval = np.arange(nodes) // mesh.scheme.degree
+        beyond_the_line = mesh.points > task.track.length * (1 + 1e-12)
+        self._places = mesh.points - task.track.length * beyond_the_line
         self._rows = rows = _Rows()
         self.node_rows = self._add_node_rows()
         self.rate_rows = [self._add_rate_rows(k) for k in range(len(model.controls))]
@@ -72,7 +77,7 @@ class Transcription:
         stiffness, targets = self._springs()
         self.nlp = SeparableNlp(
             kernel,
-            road_table(task.track, mesh.nodes),
+            road_table(task.track, self._places[mesh.first_node :]),
             task.nominals,
             mesh.first_node,
             cost,
@@ -122,6 +127,21 @@ class Transcription:
         bounds = self.nlp.linear.shape[0] + self._z[:, self.task.model.index("w")]
         return np.append(self.edge_rows, bounds)
 
+    def leeway(self, z: Array) -> Array:
+        """For each row, how large a miss is that moves its variable by about its nominal size.
+
+        That is 1, but for the defects of a stiff state, such as a wheel's spin.
+        """
+        rows, variables = self.task.kernel.jacobian_pattern
+        own = (rows == variables + 1) & (variables < self._states)
+        slopes = self.task.kernel.jacobian(self.nlp.physical(z), self.nlp.road)[:, own]
+        rates = np.median(np.abs(np.nan_to_num(slopes, posinf=0, neginf=0)), axis=0)
+        leeway = np.ones(self.nlp.linear.shape[0])
+        leeway[self.node_rows[:, variables[own]]] = np.maximum(
+            self.mesh.stretch[:, None] * rates / _STIFF, 1
+        )
+        return leeway
+
     def roughness(self, trajectory: Trajectory) -> Array:
         """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
         earlier, later, durations = self._steps()
@@ -165,7 +185,9 @@ class Transcription:
 
     def _add_edge_rows(self, edges: EdgeRows) -> Array:
         gaps, mesh, model = edges.gaps, self.mesh, self.task.model
-        interval, tau = mesh.locate(self.task.corridor.s[gaps.station])
+        interval, tau = mesh.locate(
+            mesh.unwrapped(self.task.corridor.s[gaps.station], self.task.track.length)
+        )
         needed = self.layout.pad - gaps.clearance + gaps.by_w * edges.w + gaps.by_yaw * edges.yaw
         rows = self._rows.add(
             needed / self._edge_unit,
@@ -212,14 +234,16 @@ class Transcription:
     def _springs(self) -> tuple[Array, Array]:
         """For each variable, a stiffness and a target. Unlike bounds, these can always be met."""
         stiffness, targets = np.zeros((2, *self._z.shape))
-        if self.layout.ends is not None:
-            stiffness[[0, -1], : self._states] = _END_STIFFNESS
-            targets[[0, -1], : self._states] = self.layout.ends
+        if ends := self.layout.ends:
+            states = slice(self._states)
+            lead = ends.worth * self.task.nominals[states] ** 2 / _END_STIFFNESS / self.time_unit
+            stiffness[0, states], targets[0, states] = _START_STIFFNESS, ends.first
+            stiffness[-1, states], targets[-1, states] = _END_STIFFNESS, ends.last + lead
         if self.task.line:
             nodes = slice(self.mesh.first_node, None), self.task.model.index("w")
             durations = self.mesh.weights * self.layout.pace / self.time_unit
             stiffness[nodes] += self.task.line_stiffness * durations
-            targets[nodes] = self.task.line(self.mesh.nodes)
+            targets[nodes] = self.task.line(self._places[self.mesh.first_node :])
         return stiffness.ravel(), (targets / self.task.nominals).ravel()
 
     def _steps(self) -> tuple[Array, Array, Array]:
@@ -235,7 +259,7 @@ class Transcription:
         limits = np.array([[v.lower for v in model.variables], [v.upper for v in model.variables]])
         bounds = np.repeat(limits[:, None], len(self._z), axis=1)
         # These bounds catch the car where it has no edge rows, and never bind at a solution.
-        right, left = task.corridor.centre_range(self.mesh.points, 0.8)
+        right, left = task.corridor.centre_range(self._places, 0.8)
         spare = 0.005 * task.corridor.width + np.maximum(right - left, 0)
         bounds[0, :, w] = np.maximum(right - spare, limits[0, w])
         bounds[1, :, w] = np.minimum(left + spare, limits[1, w])
@@ -244,7 +268,7 @@ class Transcription:
             ends = np.unique(self.mesh.support[:, [0, -1]])
             tube = (0.02 if task.line_stiffness else 1e-5) * task.corridor.width
             bounds[:, :, w] = limits[:, w, None]
-            bounds[:, ends, w] = task.line(self.mesh.points[ends]) + tube * np.array([[-1], [1]])
+            bounds[:, ends, w] = task.line(self._places[ends]) + tube * np.array([[-1], [1]])
         bounds[:, : self.mesh.first_node, self._states :] = 0
         if task.start_speed is not None and self.mesh.breaks[0] == 0:
             # The least speed keeps dt/ds finite, and must not push a car that is only starting.

@@ -146,7 +146,9 @@ def test_the_other_side_is_the_mirror_image(tmp_path, change):
 
 def test_valid_ranges_are_honoured():
     rig = lapopt.load_tyre(SLICK)
-    assert rig.forces(0.05, 0.05, 40e3) == pytest.approx(rig.forces(0.05, 0.05, 25e3))
+    assert list(map(float, rig.tyre.peak_slips(40e3))) == pytest.approx(
+        list(map(float, rig.tyre.peak_slips(13e3)))
+    )
     assert rig.forces(0.05, 0.05, 100.0) == pytest.approx(2 * rig.forces(0.05, 0.05, 50.0))
     assert rig.forces(1.5, 0.9, 4e3) == pytest.approx(rig.forces(3.0, 0.6, 4e3))
 
@@ -248,9 +250,10 @@ def test_senseless_overrides_are_refused(name, value):
         car("gt3", tyres__both__file=str(SLICK), tyres__both__overrides={name: value})
 
 
-def test_loads_somewhat_above_those_of_the_rig_follow_the_formula():
-    def forces(fzmax):
+def test_peak_forces_keep_their_slope_above_the_loads_of_the_rig():
+    def peaks(fzmax, load):
         vehicle = car("gt3", tyres__both__file=str(SLICK), tyres__both__overrides={"fzmax": fzmax})
-        return lapopt.load_tyre(vehicle).forces(0.05, 0.05, 7e3)
+        return load * np.array(list(map(float, vehicle.tyres.front.peak_friction(load))))
 
-    assert forces(4e3) == pytest.approx(forces(12e3))
+    slope = (peaks(12e3, 4100.0) - peaks(12e3, 3900.0)) / 200
+    assert peaks(4e3, 7e3) == pytest.approx(peaks(12e3, 4e3) + 3e3 * slope, rel=1e-3)

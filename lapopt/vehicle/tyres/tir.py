@@ -16,8 +16,6 @@ from lapopt.vehicle.tyres._base import Tyre
 from lapopt.vehicle.tyres._magic_formula import DEFAULTS, REQUIRED, MagicFormula
 from lapopt.vehicle.tyres._tir_file import TirFile
 
-# FZMAX is often just where the test rig ended. Cutting off there would undervalue downforce.
-_BEYOND_RIG = 2
 _KNOWN = {*DEFAULTS, *REQUIRED}
 Coefficients = dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]]
 
@@ -86,13 +84,13 @@ class TirTyre(Tyre, FileBacked):
         )
         formula = self._formula(load, _within(mirror * inclination, p.cammin, p.cammax))
         x, y = formula.friction(_within(slip_ratio, p.kpumin, p.kpumax), ca.tan(alpha))
-        bearing = load - self._overload(load)
-        return bearing * x, mirror * bearing * y
+        idle_x, idle_y = self._idle_loads(load)
+        return (load - idle_x) * x, mirror * (load - idle_y) * y
 
     def peak_friction(self, load: Expr) -> tuple[Expr, Expr]:
         formula = self._formula(load, 0.0)
-        share = 1 - self._overload(load) / ca.fmax(load, 0.5 * self._most_load)
-        return share * ca.fabs(formula.along.d), share * ca.fabs(formula.across.d)
+        x, y = (1 - idle / ca.fmax(load, 0.5 * self._most_load) for idle in self._idle_loads(load))
+        return x * ca.fabs(formula.along.d), y * ca.fabs(formula.across.d)
 
     def peak_slips(self, load: Expr) -> tuple[Expr, Expr]:
         formula = self._formula(load, 0.0)
@@ -108,15 +106,21 @@ class TirTyre(Tyre, FileBacked):
         valid = clamped(load, max(p.fzmin, 2 * width), self._most_load, width)
         return MagicFormula(p, self.version, valid, inclination)
 
-    def _overload(self, load: Expr) -> Expr:
-        """The part of a load above `_most_load`, which adds no force."""
-        return hinge(load - self._most_load, 0.01 * self.nominal_load)
+    def _idle_loads(self, load: Expr) -> list[Expr]:
+        """The part of the load that adds no force, along and across. Below FZMAX there is none.
+
+        The fit is not used beyond FZMAX. That is only where the rig stopped, though, so the peak
+        forces go on with the slopes that they have there.
+        """
+        p, most = self._values, self._most_load / self.nominal_load
+        overload = hinge(load - self._most_load, 0.01 * self.nominal_load)
+        fits = ((p.pdx1, p.pdx2), (p.pdy1, p.pdy2))
+        losses = (-change * most / ((mu + change * (most - 1)) or 1e-9) for mu, change in fits)
+        return [min(max(loss, 0.0), 1.0) * overload for loss in losses]
 
     @property
     def _most_load(self) -> float:
-        return (
-            _BEYOND_RIG * self._values.fzmax if self._values.fzmax > 0 else 10 * self.nominal_load
-        )
+        return self._values.fzmax if self._values.fzmax > 0 else 10 * self.nominal_load
 
 
 def _within(value: Expr, lower: float, upper: float) -> Expr:

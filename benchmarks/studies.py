@@ -98,9 +98,7 @@ def sensitivity_cost():
     lapopt.solve(club())  # Imports are no part of either time.
     for problem in (club(), club(track=str(berlin())), club("formula1", "multibody")):
         lap, solving = timed(lapopt.solve, problem)
-        # A stored lap's equations are traced again, which those of a fresh solve are not.
-        tracing = min(timed(lambda x: x.task().kernel, problem)[1] for _ in range(3))
-        extra = min(timed(lapopt.sensitivity, lap)[1] for _ in range(3)) - tracing
+        extra = min(timed(lapopt.sensitivity, lap)[1] for _ in range(3))
         case = "{vehicle} ({model}) on {track}".format_map(lap.summary)
         yield case, f"{solving:.2f}", f"{extra:.3f}", f"{extra / solving:.1%}"
 

@@ -4,6 +4,8 @@ Each station sees a run of the edge's vertices. The runs lie end to end in flat 
 body's axes, shifted so that the flank is y = 0 and mirrored so that the edge is at y > 0.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from lapopt.arrays import Array
@@ -18,7 +20,8 @@ Contact = tuple[Array, Array, Array, Array | float]
 class Edge:
     """One edge as a polyline, and for each station the run of its vertices within `reach`."""
 
-    def __init__(self, track: Track, offsets: Array, side: int, reach: float) -> None:
+    def __init__(self, track: Track, side: int, reach: float) -> None:
+        self.reach, offsets = reach, track.edges.left if side > 0 else track.edges.right
         s, curvature = track.edges.s, track.curvature(track.edges.s)
         points = track.position(s, offsets)
         # Metres that the edge advances along the road at each station, however oblique it is.
@@ -54,6 +57,17 @@ class Edge:
             x += offset * np.repeat(frame[:, 3 + axis], counts)
             y += offset * np.repeat(frame[:, 6 + axis], counts)
         return x, y, (starts, counts)
+
+
+_LATEST: WeakKeyDictionary[Track, dict[int, Edge]] = WeakKeyDictionary()
+
+
+def edge_of(track: Track, side: int, reach: float) -> Edge:
+    """An edge with at least this reach. It is rounded up, so that similar setups share one."""
+    edges, reach = _LATEST.setdefault(track, {}), 1.1 ** np.ceil(np.log(reach + 1e-9) / np.log(1.1))
+    if side not in edges or edges[side].reach != reach:
+        edges[side] = Edge(track, side, reach)
+    return edges[side]
 
 
 def corner_contact(x: Array, y: Array, runs: Runs, corner: float) -> Contact:

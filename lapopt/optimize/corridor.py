@@ -9,7 +9,7 @@ import numpy as np
 from lapopt.arrays import Array
 from lapopt.errors import InputError
 from lapopt.native.batch import BatchFunction
-from lapopt.optimize.contact import Edge, corner_contact, flank_contact
+from lapopt.optimize.contact import corner_contact, edge_of, flank_contact
 from lapopt.optimize.settings import Settings
 from lapopt.track.corridor import fold_ratio
 from lapopt.track.joint import TrackJoint
@@ -59,7 +59,6 @@ class Corridor:
         if folding.max() >= 1:
             place = track.place(float(self.s[np.argmax(folding)]))
             raise InputError(f"it reaches past the centre of the bend at {place}", place="margin")
-        self._edges: dict[int, Edge] = {}
 
     def centre_range(self, s: Array, share: float = 1.0) -> tuple[Array, Array]:
         """The least and greatest w for a car that is aligned with the road.
@@ -83,9 +82,7 @@ class Corridor:
         reach = (
             1.2 * max(outline.front, outline.rear) + outline.half_width / 2 + np.abs(keep_off).max()
         )
-        if side not in self._edges:
-            self._edges[side] = Edge(self.track, self._offsets[side], side, reach)
-        edge = self._edges[side]
+        edge = edge_of(self.track, side, reach)
         swing = max(outline.front, outline.rear) * np.abs(np.sin(yaw)) + outline.half_width
         bound = (edge.innermost - side * w) * _MOST_FORESHORTENING - swing - keep_off
         near = np.flatnonzero(bound < max(within, bound.min() + 1e-9))

@@ -52,7 +52,7 @@ def shifted(
     changes = {name: values[name] + step for x, step in steps.items() for name in x.parameters}
     if isinstance(problem.vehicle, Car):
         # Validation would take longer than all the rest of a sensitivity.
-        return replace(problem, vehicle=problem.vehicle.with_symbols({**values, **changes}))
+        return replace(problem, vehicle=problem.vehicle.with_symbols(changes))
     return replace(problem, vehicle=problem.vehicle.changed(changes))
 
 

@@ -1,6 +1,6 @@
 """The description of a car: one validated file, which every model reads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any, Self
 
@@ -173,10 +173,10 @@ class Car(Section):
 
     def numbers(self) -> dict[str, float]:
         """Every real-valued setting by its dotted key."""
-        return dict(_numbers(self._completed(), ""))
+        return _numbers(self._completed(), "", {})
 
     def with_symbols(self, symbols: Mapping[str, Expr]) -> "Car":
-        """An unvalidated copy in which expressions stand for `numbers`."""
+        """An unvalidated copy in which expressions stand for some or all of `numbers`."""
         return _substituted(self._completed(), "", symbols)
 
     def _completed(self) -> "Car":
@@ -188,20 +188,23 @@ class Car(Section):
         return self.model_copy(update={"powertrain": rated})
 
 
-def _numbers(node: Any, prefix: str) -> Iterator[tuple[str, float]]:
-    if isinstance(node, float):
-        yield prefix[:-1], node
-    elif isinstance(node, Section | tuple):
-        for key, child in node if isinstance(node, Section) else enumerate(node):
-            yield from _numbers(child, f"{prefix}{key}.")
+def _children(node: Section | tuple) -> Iterable[tuple[Any, Any]]:
+    return enumerate(node) if isinstance(node, tuple) else vars(node).items()
+
+
+def _numbers(node: Section | tuple, prefix: str, found: dict[str, float]) -> dict[str, float]:
+    for key, child in _children(node):
+        if isinstance(child, float):
+            found[f"{prefix}{key}"] = child
+        elif isinstance(child, tuple | Section):
+            _numbers(child, f"{prefix}{key}.", found)
+    return found
 
 
 def _substituted(node: Any, prefix: str, symbols: Mapping[str, Expr]) -> Any:
     if isinstance(node, float):
-        return symbols[prefix[:-1]]
-    if isinstance(node, tuple):
-        return tuple(_substituted(x, f"{prefix}{k}.", symbols) for k, x in enumerate(node))
-    if isinstance(node, Section):
-        fields = {key: _substituted(x, f"{prefix}{key}.", symbols) for key, x in node}
-        return node.model_copy(update=fields)
-    return node
+        return symbols.get(prefix[:-1], node)
+    if not isinstance(node, tuple | Section) or not any(x.startswith(prefix) for x in symbols):
+        return node
+    fields = {key: _substituted(x, f"{prefix}{key}.", symbols) for key, x in _children(node)}
+    return tuple(fields.values()) if isinstance(node, tuple) else node.model_copy(update=fields)

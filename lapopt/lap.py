@@ -15,6 +15,7 @@ from lapopt.errors import InputError
 from lapopt.files import PathLike
 from lapopt.optimize.channels import channel_units, sample_channels
 from lapopt.output.channels import Channels
+from lapopt.output.outline import outline_record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,6 +63,7 @@ class Lap(Channels):
             "track": task.track.name,
             "vehicle": problem.vehicle.name,
             "model": task.model.name,
+            "outline": outline_record(task.model),
             "track_source": task.track.source,
             "notes": list(task.track.notes),
             "error_budget_s": asdict(solution.error),

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from lapopt.arrays import Array
-from lapopt.errors import InputError
 from lapopt.output.clearance import Clearance
+from lapopt.output.outline import outline_task
 from lapopt.track.banded import BandedSystem, difference_matrix, stencil_matrix
 from lapopt.track.nudging import nudge
 from lapopt.track.smoothing import Basis
@@ -31,10 +31,8 @@ def smooth_offset(lap: Lap) -> Spline:
     ℓ follows the mesh, since the solver's own w has a slight kink at the end of each interval.
     """
     s, periodic = lap.track.edges.s, lap.layout.mesh.periodic
-    try:
-        task = lap.problem.task()
-    except InputError:
-        # A stored run's vehicle may be out of reach. With no outline, no move is known to be safe.
+    if (task := outline_task(lap)) is None:
+        # With no outline, no move is known to be safe.
         return Basis.spaced(s[-1], s[1], periodic).fit(s, _own_offset(lap))
     basis = Basis.spaced(s[-1], 2 * s[1], periodic)
     design = stencil_matrix(*basis.local(s), basis.size)

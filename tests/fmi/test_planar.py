@@ -72,6 +72,19 @@ def test_mapping_numbers_follow_the_fmus_parameters(puck_fmu):
     assert car.changed({"controls.push.upper": 7.0}).build().controls[0].upper == 7
 
 
+@pytest.mark.parametrize("dropped", [None, "outline"])
+def test_exporting_a_stored_run_never_runs_its_fmu(puck_fmu, ring, tmp_path, monkeypatch, dropped):
+    """Only the FMU's code can tell `weight`."""
+    small = {"mass": 1.0, "controls.push.nominal": 10.0, "controls.side.nominal": 10.0}
+    run = lapopt.solve(ring, puck.vehicle(puck_fmu, length="weight").changed(small)).save(tmp_path)
+    summary = json.loads((run / "summary.json").read_text())
+    (run / "summary.json").write_text(
+        json.dumps({k: x for k, x in summary.items() if k != dropped})
+    )
+    monkeypatch.setattr("lapopt.fmi.model.worker_for", lambda _: pytest.fail("the FMU was run"))
+    assert len(lapopt.load_lap(run).export(tmp_path / "line.csv").read_text().splitlines()) > 100
+
+
 def test_a_budget_and_a_lower_limit(puck_fmu, ring):
     """At a constant speed v the lap takes L/v, and ∫ grip dt = (v²/gR)² L/v."""
     tables = {"budgets": {"wear": {"variable": "grip", "total": FLAT_LAP / 8}}}

@@ -143,10 +143,25 @@ def test_the_exported_line_keeps_the_laps_clearance(name, vehicle, model, margin
     assert gap == pytest.approx(promised, abs=5e-5 * lap.track.width)
 
 
-def test_without_its_vehicle_a_run_exports_the_solvers_own_line(particle, tmp_path):
-    problem = particle.save(tmp_path / "run") / "problem.toml"
+def without_its_vehicle(lap, folder):
+    problem = lap.save(folder) / "problem.toml"
     problem.write_text(problem.read_text().replace("[vehicle]", '[vehicle]\npython_class = "Mine"'))
-    points = waypoints(lapopt.load_lap(tmp_path / "run"), 0.5)
+    return lapopt.load_lap(folder)
+
+
+def without_its_outline(lap):
+    return replace(lap, summary={key: x for key, x in lap.summary.items() if key != "outline"})
+
+
+def test_a_run_exports_the_same_line_with_its_outline_or_its_vehicle(particle, tmp_path):
+    stored = without_its_vehicle(particle, tmp_path / "run")
+    assert waypoints(stored, 0.5).w == pytest.approx(
+        waypoints(without_its_outline(particle), 0.5).w, abs=1e-9
+    )
+
+
+def test_with_neither_a_run_exports_the_solvers_own_line(particle, tmp_path):
+    points = waypoints(without_its_outline(without_its_vehicle(particle, tmp_path / "run")), 0.5)
     moved = np.abs(points.w - particle.at(points.s)["w"]).max()
     assert moved < particle.summary["min_clearance_m"]
 

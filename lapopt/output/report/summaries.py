@@ -10,7 +10,7 @@ from lapopt.output.report.overlay import KMH, Overlay
 from lapopt.schema import flattened
 
 _MOST_DIFFERENCES = 12
-_SHOWN_ELSEWHERE = ("lap_time_s", "track", "vehicle", "model")
+_SHOWN_ELSEWHERE = ("lap_time_s", "track", "vehicle", "model", "outline.slides")
 
 
 def lap_table(overlay: Overlay) -> Table:

@@ -7,7 +7,7 @@ import pytest
 
 import lapopt
 from benchmarks.studies import club
-from lapopt.study.sweeps.plan import MAX_POINTS, Plan
+from lapopt.study.sweeps.plan import MAX_POINTS, Plan, equations_digest
 from lapopt.study.sweeps.store import Store
 
 STORED = Path(__file__).parents[1] / "fixtures" / "sweep-v1"
@@ -212,3 +212,29 @@ def test_a_varied_tyre_file_is_read_once(quick, tmp_path):
     plan = Plan(quick, {"vehicle.tyres.both.file": [tyre], **MASSES})
     Path(tyre).unlink()
     assert plan.problem(2).vehicle.tyres.rear.coefficients["fnomin"] == 4000
+
+
+def test_a_first_release_sweep_of_a_tyre_file_does_not_resume(quick, tmp_path, monkeypatch):
+    """That release stored no hash of its equations, and its tyres stopped gaining at FZMAX."""
+    tyre = Path(__file__).parents[1] / "vehicle" / "slick_61.tir"
+    problem = quick.changed({"vehicle.tyres.both.file": str(tyre)})
+    with monkeypatch.context() as earlier:
+        unknown = {"tyres": {axle: {"overridden"} for axle in ("front", "rear")}}
+        earlier.setattr("lapopt.study.sweeps.sweeping.equations_digest", lambda: None)
+        earlier.setattr(
+            type(problem.vehicle),
+            "to_table",
+            lambda car: car.model_dump(exclude_none=True, exclude=unknown),
+        )
+        lapopt.sweep(problem, vary={"vehicle.mass": [1200]}, out=tmp_path)
+    with pytest.raises(lapopt.InputError, match="--overwrite"):
+        lapopt.sweep(problem, vary={"vehicle.mass": [1200]}, out=tmp_path)
+
+
+def test_the_equations_are_the_modules_and_not_an_editors_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr("lapopt.vehicle.__file__", str(tmp_path / "__init__.py"))
+    digests = []
+    for name in ("mine.py", ".#mine.py", "other.py"):
+        (tmp_path / name).write_text("friction = 1")
+        digests.append(equations_digest.__wrapped__())
+    assert digests[0] == digests[1] != digests[2]

@@ -147,7 +147,8 @@ class Plan:
 @cache
 def equations_digest() -> str:
     """A hash of the models' source, which changes while a tyre model is being written."""
-    files = sorted(Path(lapopt.vehicle.__file__).parent.rglob("*.py"))
+    # An editor's hidden lock file beside a module may not be readable.
+    files = sorted(Path(lapopt.vehicle.__file__).parent.rglob("[!.]*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

@@ -27,7 +27,7 @@ class TirTyre(Tyre, FileBacked):
     side: Literal["left", "right"] = "left"
     coefficients: Coefficients
     overrides: Coefficients = Field(default_factory=dict)
-    overridden: Coefficients | None = None
+    overridden: Coefficients = Field(default_factory=dict)
     """The overrides that are in `coefficients` already. Another file gets them too."""
 
     @classmethod
@@ -48,8 +48,8 @@ class TirTyre(Tyre, FileBacked):
     @model_validator(mode="after")
     def _apply_overrides(self) -> Self:
         """Once, so that they cannot mask a later change of the same coefficient."""
-        merged, asked = self.coefficients | self.overrides, (self.overridden or {}) | self.overrides
-        kept = {name: x for name, x in asked.items() if merged.get(name) == x} or None
+        merged, asked = self.coefficients | self.overrides, self.overridden | self.overrides
+        kept = {name: x for name, x in asked.items() if merged.get(name) == x}
         if not self.overrides and kept == self.overridden:
             return self
         return self.model_copy(update={"coefficients": merged, "overrides": {}, "overridden": kept})

@@ -45,7 +45,8 @@ class CarModel(Model):
         if not type(self).__module__.startswith(f"{__package__}."):
             return None
         blank = self.car.with_symbols(dict.fromkeys(self.parameters, 0.0))
-        return type(self).__name__, self.saturating, self.names, blank.model_dump_json()
+        kinds: Hashable = tuple(map(type, (self, blank.tyres.front, blank.tyres.rear)))
+        return kinds, self.saturating, self.names, blank.model_dump_json()
 
     def cautious(self) -> Self:
         """Easier to solve from afar: tyres stay below their peaks, and gear changes are gradual."""

@@ -42,3 +42,16 @@ def test_a_users_subclass_is_traced_every_time():
         pass
 
     assert Towing(lapopt.load_vehicle("gt3")).structure() is None
+
+
+def test_a_tyre_of_another_class_has_its_own_equations():
+    car = lapopt.load_vehicle("electric")
+
+    class Worn(type(car.tyres.front)):
+        def peak_friction(self, load):
+            return 0.5, 0.5
+
+    tyres = car.tyres.model_copy(update={"front": Worn(**car.tyres.front.model_dump())})
+    worn = car.model_copy(update={"tyres": tyres}).build("point-mass")
+    car.build("point-mass").kernel(RoadKind.ANY)
+    assert rows_of(worn, worn.kernel(RoadKind.ANY)) == pytest.approx(rows_of(worn))

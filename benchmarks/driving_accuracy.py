@@ -72,11 +72,7 @@ def laps():
 
 def profile():
     for name, vehicle in [*LAPS, ("YasMarina", "formula1"), ("Zandvoort", "electric")]:
-        try:
-            time, optimum, excess = cases.profile_against_optimum(circuit(name), vehicle)
-        except lapopt.SolveError as error:
-            print(f"{name} {vehicle}: nothing to compare with, as {error}")
-            continue
+        time, optimum, excess = cases.profile_against_optimum(circuit(name), vehicle)
         print(
             f"{name} {vehicle}: {time:.3f} s against {optimum:.3f} s, "
             f"{time / optimum - 1:+.3%}; excess {excess:+.1e} m/s²"

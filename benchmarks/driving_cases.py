@@ -8,6 +8,7 @@ from scipy.interpolate import CubicSpline, RegularGridInterpolator
 import lapopt
 from lapopt import drive
 from lapopt.drive.scenario import Scenario
+from lapopt.lines.steering_lock import within_lock
 from lapopt.track.fit import fit_survey
 from lapopt.track.layout import Layout
 from lapopt.vehicle.physics import G
@@ -110,10 +111,11 @@ def profile_against_optimum(track, vehicle):
     free = lapopt.solve(problem)
     line = drive.Line.of(free)
     profile = drive.SpeedProfiler(line, envelope).lap()
+    stations, offset = problem.track.edges.s, CubicSpline(line.station, line.w)
+    # The profile knows no steering lock, which a line that was solved at full lock just exceeds.
+    easing = CubicSpline(stations, within_lock(problem.task(), offset(stations)) - offset(stations))
     s = np.linspace(0, problem.track.length, 40 * len(line.station))
-    optimum = lapopt.solve(
-        replace(problem, line=(s, CubicSpline(line.station, line.w)(s))), guess=free
-    )
+    optimum = lapopt.solve(replace(problem, line=(s, offset(s) + easing(s))), guess=free)
     return profile.time[-1], optimum.time, envelope_excess(line, envelope, profile, 1.0)
 
 

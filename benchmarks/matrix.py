@@ -17,10 +17,11 @@ import numpy as np
 import lapopt
 from benchmarks.harness import print_table, reference_data
 from benchmarks.random_tracks import random_track
+from lapopt.optimize.stage import STRETCHES
 
 MODELS = ("point-mass", "double-track")
 TIGHTER = 10
-FINISHED = ("Solve_Succeeded", "Stretches")
+FINISHED = ("Solve_Succeeded", STRETCHES)
 
 
 class Case(NamedTuple):
@@ -193,6 +194,10 @@ def main() -> None:
             ("edges/mount_panorama_bounds_3d.csv", "gt3"),
             ("centrelines/Norisring.csv", "kart"),
             ("autocross", "formula_student"),
+            # Short laps on which a corner has two locally best styles.
+            ("centrelines/Norisring.csv", "gt3"),
+            ("figure_eight", "gt3"),
+            ("club", "kart"),
         )
     ]
     with ProcessPoolExecutor(options.jobs) as pool:

@@ -15,6 +15,8 @@ from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
 
+STRETCHES = "Stretches"
+"""The status in the record of a stage that was solved in parts."""
 # No step may miss a constraint by more than this, or than this many times the last step's miss.
 _MOST_EXCESS, _EXCESS_GROWTH = 0.25, 1.5
 _LEAST_PUSH, _MOST_PUSH = 1e-4, 0.03
@@ -127,7 +129,7 @@ class Runner:
         merged = {
             "nodes": nodes,
             "iterations": iterations,
-            "status": "Stretches",
+            "status": STRETCHES,
             "seconds": seconds,
         }
         self.records[first:] = [merged]

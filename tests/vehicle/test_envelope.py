@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import find_peaks
 
 import lapopt
 from lapopt import Envelope
@@ -121,14 +122,18 @@ class Smooth(PointMass):
         )
 
 
-def test_mount_panorama_reference(reference_data):
+@pytest.fixture
+def envelope(reference_data):
     changes = {
         "tyres.grip_scale": 0.9,
         "envelope.engine_scale": 0.9,
         "width": 1.93,
         "powertrain.top_speed": 90.0,
     }
-    envelope = Envelope.read(reference_data / "envelopes" / "dallara_av21", changes=changes)
+    return Envelope.read(reference_data / "envelopes" / "dallara_av21", changes=changes)
+
+
+def test_mount_panorama_reference(reference_data, envelope):
     assert not envelope.lateral[:, 0].any()
     track = reference_data / "centrelines" / "mount_panorama_ribbon.csv"
     lap = lapopt.solve(track, envelope.car, limits="centre", margin=0.5, tolerance=0.2)
@@ -138,6 +143,24 @@ def test_mount_panorama_reference(reference_data):
     time = np.trapezoid(smooth["pace"], smooth["s"])
     assert time == pytest.approx(125.65, rel=7e-3)
     assert lap.time < time
+
+
+def test_on_the_published_line_of_mount_panorama_the_apex_speeds_agree(reference_data, envelope):
+    """The jerk penalty rounds off the braking, and leaves the slowest points to the envelope."""
+    track = reference_data / "centrelines" / "mount_panorama_ribbon.csv"
+    published = reference_data / "exports" / "mount_panorama_reference_lap.csv"
+    s, v, n = np.loadtxt(published, delimiter=",", skiprows=1, usecols=(1, 2, 3)).T
+    ribbon = np.loadtxt(track, delimiter=",", skiprows=1)
+    ribbon[:, 4] = np.unwrap(ribbon[:, 4])
+    x, y, _, heading, slope, bank = (np.interp(s, ribbon[:, 0], x) for x in ribbon.T[1:7])
+    line = (
+        x + 1j * y + n * np.exp(1j * heading) * (np.sin(slope) * np.sin(bank) + 1j * np.cos(bank))
+    )
+    lap = lapopt.solve_on_line(track, envelope.car, line=np.c_[line.real, line.imag], tolerance=0.2)
+    apexes = find_peaks(-v, prominence=10)[0]
+    ours = [lap["v"][np.abs(lap["x"] + 1j * lap["y"] - line[k]) < 15].min() for k in apexes]
+    assert len(apexes) >= 6
+    assert ours == pytest.approx(v[apexes], rel=0.005)
 
 
 def test_commands_print_and_draw(cli, tmp_path):

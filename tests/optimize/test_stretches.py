@@ -1,0 +1,50 @@
+"""Stretches and warm starts change how fast a lap is found, and not the lap."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import lapopt
+from lapopt.optimize import solver
+from lapopt.optimize.stage import STRETCHES
+from lapopt.optimize.stretches import stretches_to_solve
+
+
+@pytest.fixture(scope="module")
+def lap():
+    return lapopt.solve("grand_prix", "gt3")
+
+
+def test_the_lap_is_that_of_a_solve_in_one_piece(lap, monkeypatch):
+    assert STRETCHES in [stage["status"] for stage in lap.summary["stages"]]
+    monkeypatch.setattr(solver, "stretches_to_solve", lambda *_: [])
+    whole = lapopt.solve(lap.problem)
+    assert lap.time == pytest.approx(whole.time, abs=lap.error)
+    assert lap.summary["iterations"] < whole.summary["iterations"]
+
+
+def test_stretches_cover_a_circuit_and_lap_over_its_start(lap):
+    task, mesh = lap.problem.task(), lap.layout.mesh
+    finer = mesh.split(2)
+    stretches = stretches_to_solve(task, finer, mesh)
+    covered = np.bincount(np.concatenate(stretches) % finer.intervals)
+    assert len(covered) == finer.intervals
+    assert (covered.min(), covered[0]) == (1, 2)
+    open_run = stretches_to_solve(task, replace(finer, periodic=False), mesh)
+    assert open_run[-1].stop == finer.intervals
+
+
+def test_a_repair_solves_only_the_stretches_that_it_changes(lap):
+    task, mesh = lap.problem.task(), lap.layout.mesh
+    assert stretches_to_solve(task, mesh, mesh) == []
+    repaired = mesh.split(1 + (np.arange(mesh.intervals) == 50))
+    assert [50 in stretch for stretch in stretches_to_solve(task, repaired, mesh)] == [True]
+
+
+def test_more_grip_does_not_stall_a_warm_solve():
+    """In its braking zones, IPOPT's multipliers run away unless they are restrained."""
+    base = lapopt.solve("autocross", "formula_student")
+    warm = lapopt.solve(base.problem, changes={"vehicle.tyres.grip_scale": 1.02}, guess=base)
+    assert warm.time < base.time
+    assert warm.summary["iterations"] < 30

@@ -63,7 +63,10 @@ def _solved(problem: Problem, start: Start) -> Outcome:
         layouts, trajectories, weights = zip(*near, strict=True)
         solution = optimise_on(task, layouts[0], _mean(trajectories, weights))
     else:
-        solution = with_headroom(task)
+        # Once more, so that its edge rows are as fine as those of the points that start from it.
+        first = with_headroom(task)
+        solution = optimise_on(task, first.stage.layout, first.stage.trajectory)
+        solution = replace(solution, records=first.records + solution.records)
     lap = lap_of(problem, solution)
     speeds = {"min_speed_mps": float(lap["v"].min()), "max_speed_mps": float(lap["v"].max())}
     return {**lap.summary, **speeds}, _pack(solution.stage)

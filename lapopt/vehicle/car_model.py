@@ -49,11 +49,20 @@ class CarModel(Model):
         return kinds, self.saturating, self.names, blank.model_dump_json()
 
     def cautious(self) -> Self:
-        """Easier to solve from afar: tyres stay below their peaks, and gear changes are gradual."""
-        twin, key = copy.copy(self), "tyres.slip_limit"
-        twin.parameters = {**self.parameters, key: min(self.parameters[key], 1.0)}
-        if (key := "powertrain.engine.limiter_band") in self.parameters:
-            twin.parameters = {**twin.parameters, key: max(self.parameters[key], 0.15)}
+        """A better car to begin with: it oversteers a little, and its gear changes are gradual.
+
+        A corner can be locally best both with much side slip and with little. The first is
+        usually the faster, and a car that oversteers leads the solver to it.
+        """
+        own, twin = self.parameters, copy.copy(self)
+        rear = [key for key in own if key.startswith("tyres.rear.") and "friction" in key]
+        # A tyre file has no such numbers, so its rear axle takes more of the roll instead.
+        factors = dict.fromkeys(rear, 0.95) or {"chassis.roll_balance": 0.85}
+        changes = {key: x * own[key] for key, x in factors.items() if self.slides}
+        changes["tyres.slip_limit"] = min(own["tyres.slip_limit"], 2.0)
+        if (key := "powertrain.engine.limiter_band") in own:
+            changes[key] = max(own[key], 0.15)
+        twin.parameters = {**own, **changes}
         return twin
 
     def speed_limits(self, car: Car, velocity: Expr) -> dict[str, Expr]:

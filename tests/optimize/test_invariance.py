@@ -71,3 +71,10 @@ def test_a_small_change_is_solved_warm_on_the_same_mesh(lap):
     assert heavier.layout.mesh is lap.layout.mesh
     assert 0 < heavier.time - lap.time < 0.01
     assert heavier.summary["iterations"] < lap.summary["iterations"] / 2
+
+
+def test_the_default_start_finds_the_style_that_a_slippery_lap_leads_to():
+    """Begun as it is set up, this car settles 0.1% slower, with less side slip in four corners."""
+    lap = lapopt.solve("figure_eight", "gt3")
+    slippery = lapopt.solve(lap.problem, changes={"vehicle.tyres.grip_scale": 0.6})
+    assert lapopt.solve(lap.problem, guess=slippery).time == pytest.approx(lap.time, abs=lap.error)

@@ -6,7 +6,7 @@ from lapopt.arrays import Array
 from lapopt.optimize.solution import Solution
 
 # The share of a limit's whole price that may hang on which side of a handover one node lies.
-_AIM = 0.005
+_AIM = 0.0025
 # A limit counts if loosening it by its own scale would gain this share of the lap time.
 _LEAST_WORTH = 0.005
 

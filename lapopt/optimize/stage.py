@@ -168,6 +168,10 @@ def _options(barrier: float, final_barrier: float) -> dict[str, Any]:
         "nlp_scaling_method": "none",
         # Second-order corrections let through the long steps that do the harm.
         "max_soc": 0,
+        # By default an indefinite Hessian's shift overshoots, and takes many steps to fade.
+        "first_hessian_perturbation": 1e-2,
+        "perturb_inc_fact_first": 4.0,
+        "perturb_inc_fact": 4.0,
         # A step that is right to seven digits needs no second solve.
         "min_refinement_steps": 0,
         "residual_ratio_max": 1e-7,

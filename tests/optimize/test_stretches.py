@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lapopt
-from lapopt.optimize import solver
+from lapopt.optimize import separable, solver
 from lapopt.optimize.stage import STRETCHES
 from lapopt.optimize.stretches import stretches_to_solve
 
@@ -42,9 +42,10 @@ def test_a_repair_solves_only_the_stretches_that_it_changes(lap):
     assert [50 in stretch for stretch in stretches_to_solve(task, repaired, mesh)] == [True]
 
 
-def test_more_grip_does_not_stall_a_warm_solve():
-    """In its braking zones, IPOPT's multipliers run away unless they are restrained."""
-    base = lapopt.solve("autocross", "formula_student")
-    warm = lapopt.solve(base.problem, changes={"vehicle.tyres.grip_scale": 1.02}, guess=base)
-    assert warm.time < base.time
-    assert warm.summary["iterations"] < 30
+def test_restrained_multipliers_reach_the_same_lap_sooner(lap, monkeypatch):
+    grippier = lap.problem.changed({"vehicle.tyres.grip_scale": 1.02})
+    restrained = lapopt.solve(grippier, guess=lap)
+    monkeypatch.setattr(separable, "_MULTIPLIER_STEP", np.inf)
+    free = lapopt.solve(grippier, guess=lap)
+    assert restrained.time == pytest.approx(free.time, abs=0.1 * lap.error)
+    assert restrained.summary["iterations"] < free.summary["iterations"]

@@ -5,19 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from lapopt.errors import InputError
 from lapopt.files import PathLike
 from lapopt.garage import VehicleSource
 from lapopt.lap import Lap
 from lapopt.optimize.channels import trajectory_from_channels
 from lapopt.optimize.layout import Layout
+from lapopt.optimize.solution import Solution
 from lapopt.optimize.solver import optimise, optimise_on
 from lapopt.optimize.stage import Reporter
 from lapopt.optimize.start import first_mesh
 from lapopt.optimize.task import Task
-from lapopt.optimize.trajectory import Trajectory
 from lapopt.problem import Problem, load_problem
 from lapopt.run_folder import load_lap
 from lapopt.track.track import Track
@@ -47,19 +45,17 @@ def solve(
     began = time.perf_counter()
     problem = as_problem(track, vehicle, model, {**settings, **(changes or {})})
     task, guess = problem.task(), None if guess is None else load_lap(guess)
-    if guess is None and not same_mesh:
-        solution = optimise(task, None, progress)
-    elif (
-        guess is not None
-        and _shares_mesh(guess, task)
-        and (same_mesh or _shares_model(guess, task))
-    ):
-        solution = optimise_on(task, *_carried_over(guess, task), progress)
-    elif guess is None or same_mesh:
+    if same_mesh and not (guess is not None and _shares_mesh(guess, task)):
         raise InputError("same_mesh needs a guess with the same track, start and scheme")
+    if guess is None:
+        solution = optimise(task, None, progress)
+    elif _shares_mesh(guess, task) and _shares_model(guess, task):
+        solution = optimise_on(task, guess.layout, guess.trajectory, progress)
     else:
         start = trajectory_from_channels(task, first_mesh(task), guess.channels)
         solution = optimise(task, start, progress)
+        if same_mesh:
+            solution = _moved_to(guess.layout, solution, progress)
     return Lap.of(problem, solution, time.perf_counter() - began)
 
 
@@ -99,14 +95,8 @@ def _shares_model(lap: Lap, task: Task) -> bool:
     )
 
 
-def _carried_over(lap: Lap, task: Task) -> tuple[Layout, Trajectory]:
-    """The lap's layout and trajectory, matched to the task's variables by name."""
-    if _shares_model(lap, task):
-        return lap.layout, lap.trajectory
-    weights = dict(
-        zip(lap.trajectory.names[lap.trajectory.states :], lap.layout.smoothing, strict=False)
-    )
-    typical = np.exp(np.mean(np.log(lap.layout.smoothing)))
-    smoothing = np.array([weights.get(control.name, typical) for control in task.model.controls])
-    start = trajectory_from_channels(task, lap.layout.mesh, lap.channels)
-    return replace(lap.layout, smoothing=smoothing), start
+def _moved_to(other: Layout, solution: Solution, progress: Reporter) -> Solution:
+    """The solution on the mesh of another model's layout."""
+    layout = replace(solution.stage.layout, mesh=other.mesh, pace=other.pace)
+    moved = optimise_on(solution.task, layout, solution.stage.trajectory, progress)
+    return replace(moved, records=solution.records + moved.records)

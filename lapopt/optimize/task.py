@@ -51,7 +51,11 @@ class Task:
         Each second costs ½ stiffness (distance / nominal w)² more. Pinned to the line instead, such
         a car gains by chattering its pedals at every apex.
         """
-        return _LINE_STIFFNESS if self.line and self.model.slides else 0.0
+        if not (self.line and self.model.slides):
+            return 0.0
+        # On a narrow road, the car's own length says how closely it can follow.
+        nominal, body = self.nominals[self.model.index("w")], self.model.body
+        return _LINE_STIFFNESS * (nominal / max(nominal, body.front + body.rear)) ** 2
 
     def line_penalty(self, s: Array, values: Array) -> Array | float:
         """The spring's cost at distances s, as a share of the time spent there."""

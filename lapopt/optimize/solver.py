@@ -72,7 +72,7 @@ def _refine(runner: Runner, stage: Stage) -> Solution:
     # Smoother controls on the way lead to the better of two local optima more often.
     smoothing = np.minimum(_ROUGH_SMOOTHING * layout.smoothing, stage.layout.smoothing)
     layout = replace(layout, smoothing=smoothing, barrier=max(layout.barrier, _ROUGH_BARRIER))
-    stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, slack=10)
+    stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, slack=10, cautious=True)
     layout = next_layout(Solution.of(runner, stage))
     return _repair(runner, _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1))
 
@@ -108,16 +108,19 @@ def _continue(
     barrier: float,
     slack: float = 0.5,
     earlier: EdgeRows | None = None,
+    cautious: bool = False,
 ) -> Stage:
     """Solve on a layout from a nearby solution. `slack` is the edge rows' own, in pads."""
     task = runner.task
     edges = edge_rows(task, layout.mesh, guess, slack * layout.pad + 1e-9)
     if earlier:
         edges = with_earlier_rows(task, edges, earlier, guess, layout.pad)
+    bold = Approach(barrier, 150, cautious=cautious)
     if guess.prices and (stretches := stretches_to_solve(task, layout.mesh, guess.mesh)):
-        guess = solve_stretches(runner, layout, edges, guess, Approach(barrier, 150), stretches)
-        barrier = layout.barrier
-    approaches = [Approach(barrier, 150), Approach(max(100 * barrier, 3e-3), 400, damping=0.3)]
+        guess = solve_stretches(runner, layout, edges, guess, bold, stretches)
+        bold = replace(bold, barrier=layout.barrier)
+    damped = replace(bold, barrier=max(100 * bold.barrier, 3e-3), iterations=400, damping=0.3)
+    approaches = [bold, damped]
     if guess.prices is None:
         approaches = [Approach(3e-3, 300, damping=0.3, warm=False)]
     for approach in approaches:

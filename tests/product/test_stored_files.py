@@ -68,7 +68,7 @@ def test_a_run_is_repeated_and_starts_another():
     stored, again = lapopt.load_lap(RUN), lapopt.solve(RUN)
     warm = lapopt.solve(RUN, guess=RUN, same_mesh=True)
     assert [again.time, warm.time] == pytest.approx([stored.time] * 2, abs=stored.error)
-    assert warm.summary["stages"][0]["nodes"] == stored.summary["nodes"]
+    assert np.array_equal(warm.layout.mesh.breaks, stored.layout.mesh.breaks)
 
 
 def test_an_open_lap_keeps_its_problem_when_its_folder_is_replaced(run):

@@ -122,3 +122,8 @@ class Mesh:
     def _node_places(self) -> tuple[Array, Array]:
         interval = np.repeat(np.arange(self.intervals), self.scheme.degree)
         return interval, np.tile(self.scheme.nodes, self.intervals)
+
+
+def on_lap(s: Array, lap: float) -> Array:
+    """The reverse of `Mesh.unwrapped`. The finish line itself stays at `lap`."""
+    return np.where(s > lap * (1 + 1e-12), s - lap, s)

@@ -9,8 +9,8 @@ from lapopt.arrays import Array
 from lapopt.optimize.diagnosis import Violation, worst_violation
 from lapopt.optimize.edge_rows import EdgeRows
 from lapopt.optimize.ipopt import Point, run_ipopt
+from lapopt.optimize.ipopt_options import cold_start_options, common_options, warm_start_options
 from lapopt.optimize.layout import Layout
-from lapopt.optimize.separable import SeparableNlp
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 from lapopt.optimize.transcription import Transcription
@@ -19,7 +19,6 @@ STRETCHES = "Stretches"
 """The status in the record of a stage that was solved in parts."""
 # No step may miss a constraint by more than this, or than this many times the last step's miss.
 _MOST_EXCESS, _EXCESS_GROWTH = 0.25, 1.5
-_LEAST_PUSH, _MOST_PUSH = 1e-4, 0.03
 
 
 class Progress(NamedTuple):
@@ -92,8 +91,10 @@ class Runner:
         nlp, warm = transcription.nlp, approach.warm and guess.prices is not None
         start = transcription.point(guess if warm else replace(guess, prices=None))
         iterations = min(approach.iterations, self.task.settings.max_iterations)
-        options = _options(approach.barrier, layout.barrier) | {"max_iter": iterations}
-        options |= _warm_start(transcription, start) if warm else _cold_start(nlp, start)
+        options = common_options(approach.barrier, layout.barrier) | {"max_iter": iterations}
+        options |= (
+            warm_start_options(transcription, start) if warm else cold_start_options(nlp, start)
+        )
         nlp.trusted_multipliers = start.rows if warm else None
         outcome = run_ipopt(nlp, start, options, self._monitor(transcription, start, approach))
         point = outcome.point
@@ -112,7 +113,7 @@ class Runner:
             edges,
             trajectory,
             nlp.node_values(point.z)[:, 0].copy(),
-            transcription.roughness(trajectory),
+            transcription.penalties.roughness(trajectory),
             nlp.barrier_bias(point.z, point.rows, point.bounds, transcription.road_limits)
             * transcription.time_unit,
             worst_violation(transcription, point),
@@ -153,53 +154,3 @@ class Runner:
             iteration += 1
 
         return after_iteration
-
-
-def _options(barrier: float, final_barrier: float) -> dict[str, Any]:
-    return {
-        "mu_init": max(barrier, final_barrier),
-        "mu_target": final_barrier,
-        "barrier_tol_factor": 30.0,
-        "tol": 30 * final_barrier,
-        "compl_inf_tol": final_barrier,
-        "constr_viol_tol": 10 * final_barrier,
-        "acceptable_iter": 0,
-        # Everything is scaled already, from the car's own sizes.
-        "nlp_scaling_method": "none",
-        # Second-order corrections let through the long steps that do the harm.
-        "max_soc": 0,
-        # By default an indefinite Hessian's shift overshoots, and takes many steps to fade.
-        "first_hessian_perturbation": 1e-2,
-        "perturb_inc_fact_first": 4.0,
-        "perturb_inc_fact": 4.0,
-        # A step that is right to seven digits needs no second solve.
-        "min_refinement_steps": 0,
-        "residual_ratio_max": 1e-7,
-    }
-
-
-def _cold_start(nlp: SeparableNlp, start: Point) -> dict[str, Any]:
-    """A tight cap on infeasibility stops wild steps. It still leaves room, about 1 per node."""
-    cap = max(1.5, len(nlp.road) / max(_violation(nlp, start), 1.0))
-    return {"theta_max_fact": cap, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
-
-
-def _warm_start(transcription: Transcription, start: Point) -> dict[str, Any]:
-    """The further the start is from an optimum, the further it is pushed off its limits.
-
-    A limit that must bind or let go would otherwise cut every step of the whole lap short.
-    """
-    nlp = transcription.nlp
-    unspent = nlp.barrier_bias(start.z, start.rows, start.bounds, transcription.road_limits)
-    mismatch = (_violation(nlp, start) + unspent) / len(nlp.road)
-    push = min(max(mismatch / 2, _LEAST_PUSH), _MOST_PUSH)
-    return {
-        "theta_max_fact": 100.0,
-        "warm_start_init_point": "yes",
-        **{f"warm_start_{part}bound_push": push for part in ("", "slack_", "mult_")},
-        **{f"warm_start_{part}bound_frac": 0.1 for part in ("", "slack_")},
-    }
-
-
-def _violation(nlp: SeparableNlp, start: Point) -> float:
-    return float(nlp.excess(start.z).clip(0, 1e6).sum())

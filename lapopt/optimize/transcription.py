@@ -1,14 +1,16 @@
 """Direct collocation: a task on a layout becomes a separable NLP. Nothing here knows about cars."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy import sparse
 
 from lapopt.arrays import Array
+from lapopt.optimize.bounds import variable_bounds
 from lapopt.optimize.edge_rows import EdgeRows
 from lapopt.optimize.ipopt import Point
 from lapopt.optimize.layout import Layout
+from lapopt.optimize.mesh import on_lap
+from lapopt.optimize.penalties import Penalties
+from lapopt.optimize.rows import Rows
 from lapopt.optimize.separable import SeparableNlp
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Prices, Trajectory
@@ -16,33 +18,8 @@ from lapopt.track.road import road_table
 
 # The sweep first reduces each node on its own, which is cheap, and then joins an interval's nodes.
 _LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
-_CRAWL = 0.02
 # A state is stiff if it settles more than this many times within an interval.
 _STIFF = 4.0
-# A stretch starts where the last one left the car. Its end is a guess, so that spring is soft.
-_START_STIFFNESS, _END_STIFFNESS = 1e4, 30.0
-Term = tuple[Array, Array, Array | float]
-
-
-@dataclass
-class _Rows:
-    """Constraints under construction. A term is (rows, columns, factors), broadcast together."""
-
-    count: int = 0
-    of_z: list[Term] = field(default_factory=list)
-    of_kernel: list[Term] = field(default_factory=list)
-    limits: list[Array] = field(default_factory=list)
-
-    def add(self, lower: Array | float, upper: Array | float, ranks: Array) -> Array:
-        """Append a row for each of `ranks`, and return their indices in that shape."""
-        self.limits.append(np.reshape(np.broadcast_arrays(lower, upper, ranks), (3, -1)))
-        self.count += ranks.size
-        return np.arange(self.count - ranks.size, self.count).reshape(ranks.shape)
-
-    def matrix(self, terms: list[Term], width: int) -> sparse.csr_array:
-        flat = [[part.ravel() for part in np.broadcast_arrays(*term)] for term in terms]
-        rows, columns, factors = (np.concatenate(parts) for parts in zip(*flat, strict=True))
-        return sparse.csr_array((factors, (rows, columns)), (self.count, width))
 
 
 class Transcription:
@@ -63,9 +40,8 @@ class Transcription:
             nodes, -1
         )
         self._interval = np.arange(nodes) // mesh.scheme.degree
-        beyond_the_line = mesh.points > task.track.length * (1 + 1e-12)
-        self._places = mesh.points - task.track.length * beyond_the_line
-        self._rows = rows = _Rows()
+        self.penalties = Penalties(task, layout, self._z, self.time_unit)
+        self._rows = rows = Rows()
         self.node_rows = self._add_node_rows()
         self.rate_rows = [self._add_rate_rows(k) for k in range(len(model.controls))]
         self.edge_rows = self._add_edge_rows(edges)
@@ -74,18 +50,18 @@ class Transcription:
         cost = np.zeros(self._f.size)
         cost[self._f[:, 0]] = mesh.weights / self.time_unit
         lower, upper, ranks = np.hstack(rows.limits)
-        stiffness, targets = self._springs()
+        stiffness, targets = self.penalties.springs()
         self.nlp = SeparableNlp(
             kernel,
-            road_table(task.track, self._places[mesh.first_node :]),
+            road_table(task.track, on_lap(mesh.nodes, task.track.length)),
             task.nominals,
             mesh.first_node,
             cost,
-            self._smoothing_matrix() + sparse.diags_array(stiffness),
+            self.penalties.smoothing_matrix() + sparse.diags_array(stiffness),
             -stiffness * targets,
             rows.matrix(rows.of_z, self._z.size),
             rows.matrix(rows.of_kernel, self._f.size),
-            self._bounds(),
+            variable_bounds(task, mesh),
             (lower, upper),
             self._variable_ranks(),
             ranks,
@@ -142,13 +118,6 @@ class Transcription:
         )
         return leeway
 
-    def roughness(self, trajectory: Trajectory) -> Array:
-        """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
-        earlier, later, durations = self._steps()
-        controls = self._states + np.arange(len(self.task.model.controls))
-        scaled = trajectory.at_nodes[:, controls] / self.task.nominals[controls]
-        return (1 / durations) @ (scaled[later] - scaled[earlier]) ** 2
-
     def _add_node_rows(self) -> Array:
         """At each node: D x − (ds/dτ) dx/ds = 0, residuals = 0 and limits ≤ 0."""
         mesh, kernel, states = self.mesh, self.task.kernel, self._states
@@ -167,7 +136,7 @@ class Transcription:
     def _add_rate_rows(self, control: int) -> tuple[Array, Array]:
         """±Δu ≤ max_rate Δt between neighbouring nodes, wherever that could bind."""
         variable, column = self.task.model.controls[control], self._states + control
-        earlier, later, durations = self._steps()
+        earlier, later, durations = self.penalties.steps()
         span = variable.upper - variable.lower
         binds = (0 < variable.max_rate < np.inf) & (0.5 * variable.max_rate * durations < span)
         earlier, later = earlier[binds], later[binds]
@@ -217,70 +186,6 @@ class Transcription:
                 rows = self._rows.add(0.0, 0.0, self._ranks(_CONTROL)[1:] + 0.01)
                 column = self._z[points, self._states + index]
                 self._rows.of_z += [(rows, column[1:], 1.0), (rows, column[:-1], -1.0)]
-
-    def _smoothing_matrix(self) -> sparse.csr_array:
-        earlier, later, durations = self._steps()
-        controls = self._states + np.arange(len(self.task.model.controls))
-        a, b = (
-            self._z[nodes + self.mesh.first_node][:, controls].ravel() for nodes in (earlier, later)
-        )
-        weights = (2 * self.layout.smoothing / durations[:, None] / self.time_unit).ravel()
-        entries = (
-            np.r_[weights, weights, -weights, -weights],
-            (np.r_[a, b, a, b], np.r_[a, b, b, a]),
-        )
-        return sparse.csr_array(entries, (self._z.size, self._z.size))
-
-    def _springs(self) -> tuple[Array, Array]:
-        """For each variable, a stiffness and a target. Unlike bounds, these can always be met."""
-        stiffness, targets = np.zeros((2, *self._z.shape))
-        if ends := self.layout.ends:
-            states = slice(self._states)
-            lead = ends.worth * self.task.nominals[states] ** 2 / _END_STIFFNESS / self.time_unit
-            stiffness[0, states], targets[0, states] = _START_STIFFNESS, ends.first
-            stiffness[-1, states], targets[-1, states] = _END_STIFFNESS, ends.last + lead
-        if self.task.line:
-            nodes = slice(self.mesh.first_node, None), self.task.model.index("w")
-            durations = self.mesh.weights * self.layout.pace / self.time_unit
-            stiffness[nodes] += self.task.line_stiffness * durations
-            targets[nodes] = self.task.line(self._places[self.mesh.first_node :])
-        return stiffness.ravel(), (targets / self.task.nominals).ravel()
-
-    def _steps(self) -> tuple[Array, Array, Array]:
-        """Each pair of neighbouring nodes, with the reference time between them."""
-        mesh, pace = self.mesh, self.layout.pace
-        later = np.arange(mesh.first_node, len(mesh.nodes))
-        earlier = (later - 1) % len(mesh.nodes)
-        lengths = np.diff(mesh.nodes, prepend=mesh.breaks[0])[later]
-        return earlier, later, lengths * (pace[earlier] + pace[later]) / 2
-
-    def _bounds(self) -> tuple[Array, Array]:
-        task, model, w = self.task, self.task.model, self.task.model.index("w")
-        limits = np.array([[v.lower for v in model.variables], [v.upper for v in model.variables]])
-        bounds = np.repeat(limits[:, None], len(self._z), axis=1)
-        # These bounds catch the car where it has no edge rows, and never bind at a solution.
-        right, left = task.corridor.centre_range(self._places, 0.8)
-        spare = 0.005 * task.corridor.width + np.maximum(right - left, 0)
-        bounds[0, :, w] = np.maximum(right - spare, limits[0, w])
-        bounds[1, :, w] = np.minimum(left + spare, limits[1, w])
-        if task.line:
-            # Holding w at every node would make the scheme differentiate it twice, and ring.
-            ends = np.unique(self.mesh.support[:, [0, -1]])
-            tube = (0.02 if task.line_stiffness else 1e-5) * task.corridor.width
-            bounds[:, :, w] = limits[:, w, None]
-            bounds[:, ends, w] = task.line(self._places[ends]) + tube * np.array([[-1], [1]])
-        bounds[:, : self.mesh.first_node, self._states :] = 0
-        if task.start_speed is not None and self.mesh.breaks[0] == 0:
-            # The least speed keeps dt/ds finite, and must not push a car that is only starting.
-            speed = model.index(model.speed)
-            crawl = task.start_speed / 2 + _CRAWL * np.sqrt(self.mesh.points)
-            bounds[0, :, speed] = np.minimum(limits[0, speed], crawl)
-            # The driver chooses where on the start line to stand, and which way to point.
-            rolling = model.rolling(task.start_speed)
-            for column, variable in enumerate(model.variables):
-                if variable.name not in ("w", "yaw"):
-                    bounds[:, 0, column] = rolling.get(variable.name, 0.0)
-        return (bounds[0] / task.nominals).ravel(), (bounds[1] / task.nominals).ravel()
 
     def _ranks(self, kind: float) -> Array:
         """For each node, when the sweep reaches one kind of its unknowns."""

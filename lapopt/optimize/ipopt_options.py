@@ -1,0 +1,59 @@
+"""IPOPT's options for a stage."""
+
+from typing import Any
+
+from lapopt.optimize.ipopt import Point
+from lapopt.optimize.separable import SeparableNlp
+from lapopt.optimize.transcription import Transcription
+
+_LEAST_PUSH, _MOST_PUSH = 1e-4, 0.03
+
+
+def common_options(barrier: float, final_barrier: float) -> dict[str, Any]:
+    return {
+        "mu_init": max(barrier, final_barrier),
+        "mu_target": final_barrier,
+        "barrier_tol_factor": 30.0,
+        "tol": 30 * final_barrier,
+        "compl_inf_tol": final_barrier,
+        "constr_viol_tol": 10 * final_barrier,
+        "acceptable_iter": 0,
+        # Everything is scaled already, from the car's own sizes.
+        "nlp_scaling_method": "none",
+        # Second-order corrections let through the long steps that do the harm.
+        "max_soc": 0,
+        # By default an indefinite Hessian's shift overshoots, and takes many steps to fade.
+        "first_hessian_perturbation": 1e-2,
+        "perturb_inc_fact_first": 4.0,
+        "perturb_inc_fact": 4.0,
+        # A step that is right to seven digits needs no second solve.
+        "min_refinement_steps": 0,
+        "residual_ratio_max": 1e-7,
+    }
+
+
+def cold_start_options(nlp: SeparableNlp, start: Point) -> dict[str, Any]:
+    """A tight cap on infeasibility stops wild steps. It still leaves room, about 1 per node."""
+    cap = max(1.5, len(nlp.road) / max(_violation(nlp, start), 1.0))
+    return {"theta_max_fact": cap, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
+
+
+def warm_start_options(transcription: Transcription, start: Point) -> dict[str, Any]:
+    """The further the start is from an optimum, the further it is pushed off its limits.
+
+    A limit that must bind or let go would otherwise cut every step of the whole lap short.
+    """
+    nlp = transcription.nlp
+    unspent = nlp.barrier_bias(start.z, start.rows, start.bounds, transcription.road_limits)
+    mismatch = (_violation(nlp, start) + unspent) / len(nlp.road)
+    push = min(max(mismatch / 2, _LEAST_PUSH), _MOST_PUSH)
+    return {
+        "theta_max_fact": 100.0,
+        "warm_start_init_point": "yes",
+        **{f"warm_start_{part}bound_push": push for part in ("", "slack_", "mult_")},
+        **{f"warm_start_{part}bound_frac": 0.1 for part in ("", "slack_")},
+    }
+
+
+def _violation(nlp: SeparableNlp, start: Point) -> float:
+    return float(nlp.excess(start.z).clip(0, 1e6).sum())

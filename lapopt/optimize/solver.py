@@ -19,7 +19,8 @@ from lapopt.optimize.trajectory import Trajectory
 _MOST_REPAIRS = 10
 # Setups on one layout differ by milliseconds, which the choice of edge rows must not disturb.
 _WARM_SLACK = 0.1
-_ROUGH_BARRIER, _ROUGH_FINENESS, _ROUGH_SMOOTHING = 3e-4, 0.8, 10.0
+_ROUGH_BARRIER, _ROUGH_FINENESS, _ROUGH_SMOOTHING, _ROUGH_SLACK = 3e-4, 0.8, 10.0, 10.0
+_LEAD_IN = Approach(1e-3, 150, cautious=True)
 
 
 def optimise(task: Task, guess: Trajectory | None = None, progress: Reporter = None) -> Solution:
@@ -72,7 +73,7 @@ def _refine(runner: Runner, stage: Stage) -> Solution:
     # Smoother controls on the way lead to the better of two local optima more often.
     smoothing = np.minimum(_ROUGH_SMOOTHING * layout.smoothing, stage.layout.smoothing)
     layout = replace(layout, smoothing=smoothing, barrier=max(layout.barrier, _ROUGH_BARRIER))
-    stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, slack=10, cautious=True)
+    stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, _ROUGH_SLACK, lead_in=True)
     layout = next_layout(Solution.of(runner, stage))
     return _repair(runner, _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1))
 
@@ -108,15 +109,18 @@ def _continue(
     barrier: float,
     slack: float = 0.5,
     earlier: EdgeRows | None = None,
-    cautious: bool = False,
+    lead_in: bool = False,
 ) -> Stage:
     """Solve on a layout from a nearby solution. `slack` is the edge rows' own, in pads."""
     task = runner.task
+    stretches = stretches_to_solve(task, layout.mesh, guess.mesh) if guess.prices else []
+    if lead_in and task.model.slides and task.cautious is not task:
+        guess = _led_in(runner, layout, guess, stretches)
     edges = edge_rows(task, layout.mesh, guess, slack * layout.pad + 1e-9)
     if earlier:
         edges = with_earlier_rows(task, edges, earlier, guess, layout.pad)
-    bold = Approach(barrier, 150, cautious=cautious)
-    if guess.prices and (stretches := stretches_to_solve(task, layout.mesh, guess.mesh)):
+    bold = Approach(barrier, 150)
+    if stretches:
         guess = solve_stretches(runner, layout, edges, guess, bold, stretches)
         bold = replace(bold, barrier=layout.barrier)
     damped = replace(bold, barrier=max(100 * bold.barrier, 3e-3), iterations=400, damping=0.3)
@@ -128,6 +132,21 @@ def _continue(
         if stage.converged:
             break
     return _converged(task, stage)
+
+
+def _led_in(
+    runner: Runner, layout: Layout, guess: Trajectory, stretches: list[range]
+) -> Trajectory:
+    """The cautious car's lap, on a mesh that is fine enough to tell the styles of cornering apart.
+
+    It only leads the way. A mesh fitted to it would be fine at the wrong braking points.
+    """
+    layout = replace(layout, barrier=max(layout.barrier, _LEAD_IN.barrier))
+    edges = edge_rows(runner.task, layout.mesh, guess, _ROUGH_SLACK * layout.pad)
+    if stretches:
+        return solve_stretches(runner, layout, edges, guess, _LEAD_IN, stretches)
+    stage = runner.run(layout, edges, guess, _LEAD_IN)
+    return stage.trajectory if stage.converged else guess
 
 
 def _converged(task: Task, stage: Stage) -> Stage:

@@ -36,17 +36,19 @@ def next_layout(solution: Solution, fineness: float = 1.0) -> Layout:
     )
 
 
-def repaired_layout(solution: Solution) -> Layout:
-    """The same layout, changed only where the solution falls short."""
+def repaired_layout(solution: Solution, headroom: float) -> Layout:
+    """The same layout, changed only where the solution falls short or lacks `headroom`, a share."""
     stage, error, tolerance = solution.stage, solution.error, solution.tolerance
     layout, parts = stage.layout, _parts_for_checks(solution, aim=0.7)
-    if solution.checks.is_smooth:
+    if solution.checks.worst <= 1 - headroom:
         parts = np.zeros(len(parts))
     smoothing, barrier, pad = layout.smoothing, layout.barrier, layout.pad
+    is_tight = error.total > (1 - headroom) * tolerance
+    if is_tight:
+        smoothing = np.minimum(smoothing, _smoothing(stage, tolerance))
     if not solution.is_accurate:
         if error.discretisation > _DISCRETISATION * tolerance:
             parts = np.maximum(parts, 0.8 * _parts_for_error(solution))
-        smoothing = np.minimum(smoothing, _smoothing(stage, tolerance))
         barrier *= min(1.0, 0.15 * tolerance / max(error.barrier, 1e-15))
         pad *= min(
             1.0, 1.5 * _CLEARANCE * tolerance / max(error.clearance - solution.unused_room, 1e-15)
@@ -55,11 +57,7 @@ def repaired_layout(solution: Solution) -> Layout:
     if layout.mesh.from_rest and layout.mesh.breaks[1] < 0.01 * solution.task.corridor.width:
         counts[0] = 1
     if (counts == 1).all():
-        return (
-            layout
-            if solution.is_accurate
-            else Layout(layout.mesh, layout.pace, smoothing, barrier, pad)
-        )
+        return Layout(layout.mesh, layout.pace, smoothing, barrier, pad) if is_tight else layout
     # Trouble tends to move next door once its own interval is split.
     mesh = layout.mesh.split(
         np.maximum(counts, _greater_neighbour(counts > 1, layout.mesh) * (parts > 0.7) + 1)

@@ -17,6 +17,8 @@ from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
 
 _MOST_REPAIRS = 10
+# A new layout that needs a repair anyway gets this much to spare, so that other setups can keep it.
+_HEADROOM = 0.2
 # Setups on one layout differ by milliseconds, which the choice of edge rows must not disturb.
 _WARM_SLACK = 0.1
 _ROUGH_BARRIER, _ROUGH_FINENESS, _ROUGH_SMOOTHING, _ROUGH_SLACK = 3e-4, 0.8, 10.0, 10.0
@@ -75,10 +77,11 @@ def _refine(runner: Runner, stage: Stage) -> Solution:
     layout = replace(layout, smoothing=smoothing, barrier=max(layout.barrier, _ROUGH_BARRIER))
     stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER, _ROUGH_SLACK, lead_in=True)
     layout = next_layout(Solution.of(runner, stage))
-    return _repair(runner, _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1))
+    stage = _continue(runner, layout, stage.trajectory, _ROUGH_BARRIER / 6, slack=1)
+    return _repair(runner, stage, _HEADROOM)
 
 
-def _repair(runner: Runner, stage: Stage) -> Solution:
+def _repair(runner: Runner, stage: Stage, headroom: float = 0.0) -> Solution:
     """Solve again until every check passes and the tolerance is met, or cannot be."""
     best: Solution | None = None
     for remaining in reversed(range(_MOST_REPAIRS)):
@@ -87,7 +90,7 @@ def _repair(runner: Runner, stage: Stage) -> Solution:
             if solution.is_accurate:
                 return solution
             best = solution if best is None or solution.error.total < best.error.total else best
-        layout = repaired_layout(solution)
+        layout = repaired_layout(solution, headroom)
         if not remaining or (solution.checks.passed and is_spent(layout, solution)):
             break
         barrier = stage.layout.barrier * (1 if layout.mesh is stage.layout.mesh else 3)

@@ -42,12 +42,12 @@ class Checks:
     report: Verification
 
     @property
-    def is_smooth(self) -> bool:
-        return bool(max(self.drift.max(), self.excess.max()) <= 1)
+    def worst(self) -> float:
+        return float(max(self.drift.max(), self.excess.max()))
 
     @property
     def passed(self) -> bool:
-        return self.is_smooth and self.on_track
+        return self.worst <= 1 and self.on_track
 
 
 def verify(task: Task, stage: Stage, gaps: Gaps) -> Checks:

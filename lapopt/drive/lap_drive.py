@@ -34,6 +34,8 @@ from lapopt.vehicle.model import Model
 COUPLED = "coupled"
 _GRIP_KEY, _SLIP_KEY = "tyres.grip_scale", "tyres.slip_limit"
 _MARGIN_SHARE = 0.03
+# A plan that flicks the steering at its full rate leaves none to catch a slide with.
+_STEER_RATE_KEY, _STEER_RATE_SHARE = "driver.max_steer_rate", 0.5
 # The plan's tolerance as a share of the lap time: about a tenth of what the reserve costs.
 _PLAN_TOLERANCE = 2e-3
 
@@ -121,6 +123,8 @@ def plan_with_reserve(
     if grip < 1 and _SLIP_KEY in numbers:
         # Past its peak, a tyre gives no more force however it is steered.
         changes[f"vehicle.{_SLIP_KEY}"] = min(numbers[_SLIP_KEY], 1.0)
+    if grip < 1 and _STEER_RATE_KEY in numbers:
+        changes[f"vehicle.{_STEER_RATE_KEY}"] = _STEER_RATE_SHARE * numbers[_STEER_RATE_KEY]
     sections = tuple(_widened(section, margin) for section in settings.sections)
     more = {"sections": sections, "tolerance": _PLAN_TOLERANCE * guess.time}
     wider = _widened(settings, margin).model_copy(update=more)

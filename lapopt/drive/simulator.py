@@ -124,10 +124,22 @@ class Simulator:
         road = dynamics.road(self.s)
         rows = list(range(first, first + len(free)))
         settled = dynamics.settle(values, road, free, rows)
+        if settled is None:
+            settled = self._eased_in(values, road, rows)
         if settled is None or not np.isfinite(dynamics.rates_at(settled[None], road)).all():
             raise InputError("the model has no solution in this state", place="start")
         jacobian = jacobian_of(lambda x: dynamics.rates_at(x, road), settled, dynamics.sizes)[1]
         return settled, -np.linalg.pinv(jacobian[np.ix_(rows, free)]).T
+
+    def _eased_in(self, values: Array, road: Array, rows: list[int]) -> Array | None:
+        """Settle as the controls grow. A hard launch needs the load transfer that it causes."""
+        eased = values.copy()
+        for share in np.linspace(0, 1, 11):
+            eased[self._controls] = share * values[self._controls]
+            if (settled := self.dynamics.settle(eased, road, self._algebraics, rows)) is None:
+                return None
+            eased = settled
+        return eased
 
 
 def integrate(

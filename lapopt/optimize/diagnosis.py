@@ -24,7 +24,7 @@ def worst_violation(transcription: Transcription, point: Point) -> Violation:
     if row < transcription.node_rows.size:
         node, column = divmod(row, len(task.row_names))
         return Violation(task.row_names[column], nodes[node], size)
-    for control, (later, rows) in zip(task.model.controls, transcription.rate_rows, strict=True):
+    for control, (later, rows, _) in zip(task.model.controls, transcription.rate_rows, strict=True):
         if row in rows:
             return Violation(f"rate of {control.name}", nodes[later[(row - rows[0, 0]) // 2]], size)
     if row in transcription.edge_rows:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from lapopt.optimize.ipopt import Point
-from lapopt.optimize.separable import SeparableNlp
 from lapopt.optimize.transcription import Transcription
 
+COLD_START_OPTIONS = {"constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
 _LEAST_PUSH, _MOST_PUSH = 1e-4, 0.03
 
 
@@ -22,6 +22,9 @@ def common_options(barrier: float, final_barrier: float) -> dict[str, Any]:
         "nlp_scaling_method": "none",
         # Second-order corrections let through the long steps that do the harm.
         "max_soc": 0,
+        # So does the watchdog, which takes a full step after ten short ones.
+        "watchdog_shortened_iter_trigger": 0,
+        "theta_max_fact": 100.0,
         # By default an indefinite Hessian's shift overshoots, and takes many steps to fade.
         "first_hessian_perturbation": 1e-2,
         "perturb_inc_fact_first": 4.0,
@@ -32,12 +35,6 @@ def common_options(barrier: float, final_barrier: float) -> dict[str, Any]:
     }
 
 
-def cold_start_options(nlp: SeparableNlp, start: Point) -> dict[str, Any]:
-    """A tight cap on infeasibility stops wild steps. It still leaves room, about 1 per node."""
-    cap = max(1.5, len(nlp.road) / max(_violation(nlp, start), 1.0))
-    return {"theta_max_fact": cap, "constr_mult_init_max": 0.0, "bound_mult_init_val": 0.1}
-
-
 def warm_start_options(transcription: Transcription, start: Point) -> dict[str, Any]:
     """The further the start is from an optimum, the further it is pushed off its limits.
 
@@ -45,15 +42,11 @@ def warm_start_options(transcription: Transcription, start: Point) -> dict[str, 
     """
     nlp = transcription.nlp
     unspent = nlp.barrier_bias(start.z, start.rows, start.bounds, transcription.road_limits)
-    mismatch = (_violation(nlp, start) + unspent) / len(nlp.road)
+    violation = float(nlp.excess(start.z).clip(0, 1e6).sum())
+    mismatch = (violation + unspent) / len(nlp.road)
     push = min(max(mismatch / 2, _LEAST_PUSH), _MOST_PUSH)
     return {
-        "theta_max_fact": 100.0,
         "warm_start_init_point": "yes",
         **{f"warm_start_{part}bound_push": push for part in ("", "slack_", "mult_")},
         **{f"warm_start_{part}bound_frac": 0.1 for part in ("", "slack_")},
     }
-
-
-def _violation(nlp: SeparableNlp, start: Point) -> float:
-    return float(nlp.excess(start.z).clip(0, 1e6).sum())

@@ -9,7 +9,7 @@ from lapopt.arrays import Array
 from lapopt.optimize.diagnosis import Violation, worst_violation
 from lapopt.optimize.edge_rows import EdgeRows
 from lapopt.optimize.ipopt import Point, run_ipopt
-from lapopt.optimize.ipopt_options import cold_start_options, common_options, warm_start_options
+from lapopt.optimize.ipopt_options import COLD_START_OPTIONS, common_options, warm_start_options
 from lapopt.optimize.layout import Layout
 from lapopt.optimize.task import Task
 from lapopt.optimize.trajectory import Trajectory
@@ -92,9 +92,7 @@ class Runner:
         start = transcription.point(guess if warm else replace(guess, prices=None))
         iterations = min(approach.iterations, self.task.settings.max_iterations)
         options = common_options(approach.barrier, layout.barrier) | {"max_iter": iterations}
-        options |= (
-            warm_start_options(transcription, start) if warm else cold_start_options(nlp, start)
-        )
+        options |= warm_start_options(transcription, start) if warm else COLD_START_OPTIONS
         nlp.trusted_multipliers = start.rows if warm else None
         outcome = run_ipopt(nlp, start, options, self._monitor(transcription, start, approach))
         point = outcome.point

@@ -20,6 +20,8 @@ from lapopt.track.road import road_table
 _LIMIT, _ALGEBRAIC, _RESIDUAL, _LINK, _STATE, _DEFECT, _CONTROL = np.arange(7) / 7
 # A state is stiff if it settles more than this many times within an interval.
 _STIFF = 4.0
+# In nominal values: the greatest change of a control that its rate limit states unscaled.
+_LONGEST_STEP = 10.0
 
 
 class Transcription:
@@ -77,8 +79,8 @@ class Transcription:
             return Point(z, rows, bounds.ravel())
         rows[self.node_rows] = prices.rows * self._row_measure()
         bounds[self.mesh.first_node :] = prices.bounds * self._bound_measure()
-        for control, (nodes, pairs) in enumerate(self.rate_rows):
-            rows[pairs] = np.maximum(prices.rates[nodes, control, None] * [1, -1], 0)
+        for control, (nodes, pairs, signs) in enumerate(self.rate_rows):
+            rows[pairs] = np.maximum(prices.rates[nodes, control, None] / signs, 0)
         rows[self.edge_rows] = -self._gathered(prices.edges) * self._edge_unit
         rows[self.budget_rows] = prices.budgets
         return Point(z, rows / self.time_unit, bounds.ravel() / self.time_unit)
@@ -89,8 +91,8 @@ class Transcription:
         rows = point.rows * self.time_unit
         bounds = point.bounds.reshape(self._z.shape)[self.mesh.first_node :] * self.time_unit
         rates = np.zeros((len(self.mesh.nodes), len(self.rate_rows)))
-        for control, (nodes, pairs) in enumerate(self.rate_rows):
-            rates[nodes, control] = rows[pairs] @ [1, -1]
+        for control, (nodes, pairs, signs) in enumerate(self.rate_rows):
+            rates[nodes, control] = (rows[pairs] * signs).sum(axis=1)
         edges, gaps = np.zeros((len(self.task.corridor.s), 7)), self.edges.gaps
         np.add.at(edges, (gaps.station, gaps.part + 3), -rows[self.edge_rows] / self._edge_unit)
         densities = rows[self.node_rows] / self._row_measure(), bounds / self._bound_measure()
@@ -133,8 +135,11 @@ class Transcription:
         self._rows.of_z.append((rows[:, None, :states], columns, slopes))
         return rows
 
-    def _add_rate_rows(self, control: int) -> tuple[Array, Array]:
-        """±Δu ≤ max_rate Δt between neighbouring nodes, wherever that could bind."""
+    def _add_rate_rows(self, control: int) -> tuple[Array, Array, Array]:
+        """±Δu ≤ max_rate Δt between neighbouring nodes, wherever that could bind.
+
+        Returns the later nodes, their pairs of rows, and the factor on Δu in each row.
+        """
         variable, column = self.task.model.controls[control], self._states + control
         earlier, later, durations = self.penalties.steps()
         span = variable.upper - variable.lower
@@ -142,15 +147,17 @@ class Transcription:
         earlier, later = earlier[binds], later[binds]
         ranks = np.repeat(self._ranks(_LINK)[np.minimum(earlier, later), None], 2, axis=1)
         rows = self._rows.add(-np.inf, 0.0, ranks)
-        for nodes, sign in ((later, 1.0), (earlier, -1.0)):
+        greatest_step = variable.max_rate / variable.nominal * durations[binds, None]
+        # Unscaled, a rate that is meant as no limit would swamp every other row.
+        scale = 1 / np.maximum(greatest_step / _LONGEST_STEP, 1)
+        signs = scale * [1, -1]
+        for nodes, factors in ((later, signs), (earlier, -signs)):
             columns = self._z[nodes + self.mesh.first_node, column, None]
-            self._rows.of_z.append((rows, columns, sign * np.array([1, -1])))
+            self._rows.of_z.append((rows, columns, factors))
         # Δt follows the pace of one node only, which keeps the rows short, times a fixed ratio.
-        allowance = (
-            variable.max_rate / variable.nominal * durations[binds] / self.layout.pace[earlier]
-        )
-        self._rows.of_kernel.append((rows, self._f[earlier, :1], -allowance[:, None]))
-        return later, rows
+        allowance = scale * greatest_step / self.layout.pace[earlier, None]
+        self._rows.of_kernel.append((rows, self._f[earlier, :1], -allowance))
+        return later, rows, signs
 
     def _add_edge_rows(self, edges: EdgeRows) -> Array:
         gaps, mesh, model = edges.gaps, self.mesh, self.task.model

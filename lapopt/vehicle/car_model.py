@@ -88,9 +88,9 @@ class CarModel(Model):
     def force_control(self) -> Variable:
         """The longitudinal force asked of the tyres: drive if positive, brakes if negative."""
         car, weight = self.car, self.car.mass * G
-        drive, brake = car.powertrain.max_force or math.inf, car.brakes.max_force or math.inf
-        rate = max(drive, brake) / car.driver.pedal_time
-        return Variable("force", "N", weight, -brake, drive, rate)
+        drive, brake = car.powertrain.max_force, car.brakes.max_force
+        rate = (max(drive or 0.0, brake or 0.0) or math.inf) / car.driver.pedal_time
+        return Variable("force", "N", weight, -(brake or math.inf), drive or math.inf, rate)
 
     def steer_control(self) -> Variable:
         limit, rate = self.car.driver.max_steer, self.car.driver.max_steer_rate

@@ -92,6 +92,12 @@ def test_a_standing_lap_of_a_circuit_ends_elsewhere_than_it_began():
     assert run["v"][0] < 0.1 < run["v"][-1]
 
 
+def test_a_launch_at_the_limit_of_traction_starts():
+    lap = lapopt.solve("hill_climb", "formula1", changes={"vehicle.tyres.grip_scale": 1.05})
+    summary = lapopt.simulate(lap).summary
+    assert summary["lap_time_s"] == pytest.approx(summary["planned_lap_time_s"], rel=2e-3)
+
+
 def test_a_real_circuit_at_95_percent_grip(reference_data):
     summary = lapopt.simulate(lapopt.solve(circuit("Norisring"), "formula1")).summary
     assert summary["min_clearance_m"] > 0

@@ -22,7 +22,8 @@ from lapopt.optimize.trajectory import Prices, Trajectory
 _LEAST_ADVANCE, _OVERLAP = 80, 28
 # A stretch of a small model is longer, so that starting IPOPT stays a small part of its cost.
 _LEAST_VARIABLES = 2000
-_LEAST_STRETCHES = 3
+# With fewer, the overlaps cost what the saved iterations gain.
+_LEAST_STRETCHES = 5
 
 
 def stretches_to_solve(task: Task, mesh: Mesh, earlier: Mesh) -> list[range]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lapopt
+from benchmarks.random_tracks import random_track
 from lapopt.optimize import separable, solver
 from lapopt.optimize.stage import STRETCHES
 from lapopt.optimize.stretches import stretches_to_solve
@@ -13,7 +14,7 @@ from lapopt.optimize.stretches import stretches_to_solve
 
 @pytest.fixture(scope="module")
 def lap():
-    return lapopt.solve("grand_prix", "gt3")
+    return lapopt.solve(random_track(1, 10_000), "gt3")
 
 
 def test_the_lap_is_that_of_a_solve_in_one_piece(lap, monkeypatch):

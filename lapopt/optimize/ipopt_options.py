@@ -46,6 +46,8 @@ def warm_start_options(transcription: Transcription, start: Point) -> dict[str, 
     mismatch = (violation + unspent) / len(nlp.road)
     push = min(max(mismatch / 2, _LEAST_PUSH), _MOST_PUSH)
     return {
+        # Near feasibility the filter would cut steps to a crawl. `trial_constraints` guards them.
+        "accept_after_max_steps": 2,
         "warm_start_init_point": "yes",
         **{f"warm_start_{part}bound_push": push for part in ("", "slack_", "mult_")},
         **{f"warm_start_{part}bound_frac": 0.1 for part in ("", "slack_")},

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lapopt.errors import SolveError
+from lapopt.native.threads import one_blas_thread
 from lapopt.optimize.edge_rows import EdgeRows, edge_rows, with_earlier_rows
 from lapopt.optimize.failure import refuse_impossible, unsolved, unverified
 from lapopt.optimize.layout import Layout
@@ -25,12 +26,14 @@ _ROUGH_BARRIER, _ROUGH_FINENESS, _ROUGH_SMOOTHING, _ROUGH_SLACK = 3e-4, 0.8, 10.
 _LEAD_IN = Approach(1e-3, 150, cautious=True)
 
 
+@one_blas_thread()
 def optimise(task: Task, guess: Trajectory | None = None, progress: Reporter = None) -> Solution:
     """The optimum, from a guess that may be poor, or from none. Raises SolveError."""
     refuse_impossible(task)
     return _from_scratch(Runner(task, progress), guess)
 
 
+@one_blas_thread()
 def optimise_on(
     task: Task, layout: Layout, guess: Trajectory, progress: Reporter = None
 ) -> Solution:

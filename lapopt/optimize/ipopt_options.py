@@ -24,6 +24,7 @@ def common_options(barrier: float, final_barrier: float) -> dict[str, Any]:
         "max_soc": 0,
         # So does the watchdog, which takes a full step after ten short ones.
         "watchdog_shortened_iter_trigger": 0,
+        # A tighter cap on the sum of all misses makes a very stiff car crawl.
         "theta_max_fact": 100.0,
         # By default an indefinite Hessian's shift overshoots, and takes many steps to fade.
         "first_hessian_perturbation": 1e-2,

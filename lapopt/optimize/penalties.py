@@ -19,20 +19,19 @@ class Penalties:
     def __init__(self, task: Task, layout: Layout, indices: Array, time_unit: float) -> None:
         self.task, self.layout, self.mesh, self.time_unit = task, layout, layout.mesh, time_unit
         self._z, self._states = indices, len(task.model.states)
+        self._controls = self._states + np.arange(len(task.model.controls))
+        self.steps = _steps(layout)
 
     def roughness(self, trajectory: Trajectory) -> Array:
         """∫ (du/dt / nominal)² dt of each control, which `Layout.smoothing` prices."""
-        earlier, later, durations = self.steps()
-        controls = self._states + np.arange(len(self.task.model.controls))
-        scaled = trajectory.at_nodes[:, controls] / self.task.nominals[controls]
+        earlier, later, durations = self.steps
+        scaled = trajectory.at_nodes[:, self._controls] / self.task.nominals[self._controls]
         return (1 / durations) @ (scaled[later] - scaled[earlier]) ** 2
 
     def smoothing_matrix(self) -> sparse.csr_array:
-        earlier, later, durations = self.steps()
-        controls = self._states + np.arange(len(self.task.model.controls))
-        a, b = (
-            self._z[nodes + self.mesh.first_node][:, controls].ravel() for nodes in (earlier, later)
-        )
+        earlier, later, durations = self.steps
+        at_nodes = self._z[self.mesh.first_node :, self._controls]
+        a, b = at_nodes[earlier].ravel(), at_nodes[later].ravel()
         weights = (2 * self.layout.smoothing / durations[:, None] / self.time_unit).ravel()
         entries = (
             np.r_[weights, weights, -weights, -weights],
@@ -55,10 +54,11 @@ class Penalties:
             targets[nodes] = self.task.line(on_lap(self.mesh.nodes, self.task.track.length))
         return stiffness.ravel(), (targets / self.task.nominals).ravel()
 
-    def steps(self) -> tuple[Array, Array, Array]:
-        """Each pair of neighbouring nodes, with the reference time between them."""
-        mesh, pace = self.mesh, self.layout.pace
-        later = np.arange(mesh.first_node, len(mesh.nodes))
-        earlier = (later - 1) % len(mesh.nodes)
-        lengths = np.diff(mesh.nodes, prepend=mesh.breaks[0])[later]
-        return earlier, later, lengths * (pace[earlier] + pace[later]) / 2
+
+def _steps(layout: Layout) -> tuple[Array, Array, Array]:
+    """Each pair of neighbouring nodes, with the reference time between them."""
+    mesh, pace = layout.mesh, layout.pace
+    later = np.arange(mesh.first_node, len(mesh.nodes))
+    earlier = (later - 1) % len(mesh.nodes)
+    lengths = np.diff(mesh.nodes, prepend=mesh.breaks[0])[later]
+    return earlier, later, lengths * (pace[earlier] + pace[later]) / 2

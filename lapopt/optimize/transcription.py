@@ -141,7 +141,7 @@ class Transcription:
         Returns the later nodes, their pairs of rows, and the factor on Δu in each row.
         """
         variable, column = self.task.model.controls[control], self._states + control
-        earlier, later, durations = self.penalties.steps()
+        earlier, later, durations = self.penalties.steps
         span = variable.upper - variable.lower
         binds = (0 < variable.max_rate < np.inf) & (0.5 * variable.max_rate * durations < span)
         earlier, later = earlier[binds], later[binds]
